@@ -1,0 +1,86 @@
+"""Small tools for working through a batch."""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# Temporaries of this many values stay in the processor's cache.
+CACHE_SIZE = 1 << 14
+# Work that is split to bound memory handles about this many values at once.
+BATCH_SIZE = 1 << 20
+
+
+def batches(length: int, item_size: float = 1, budget: int = BATCH_SIZE) -> Iterator[slice]:
+    """Split ``range(length)`` so that each part holds about `budget` values."""
+    step = max(1, int(budget // max(item_size, 1)))
+    for start in range(0, length, step):
+        yield slice(start, min(start + step, length))
+
+
+def total(values: Array) -> Array:
+    """Sum over the last axis; several times faster than ``sum`` when that axis is short."""
+    return np.einsum("...i->...", values)
+
+
+def largest(values: Array) -> Array:
+    """Take the maximum over the last axis, quickly also when that axis is short."""
+    if values.shape[-1] > 16:
+        return values.max(axis=-1)
+    return reduce(np.maximum, np.moveaxis(values, -1, 0))
+
+
+def normalize(weights: Array) -> Array:
+    """Scale the last axis to sum to 1, with equal shares where there is no weight."""
+    sums = total(weights)[..., None]
+    empty = sums == 0
+    if empty.any():
+        return (weights + empty) / (sums + empty * weights.shape[-1])
+    return weights / sums
+
+
+def sum_by(index: Array, values: Array, length: int) -> Array:
+    """Add the rows of a 2-D array into `length` bins."""
+    width = values.shape[1]
+    flat = index[:, None] * width + np.arange(width)
+    sums = np.bincount(flat.ravel(), values.ravel(), length * width)
+    return sums.astype(float, copy=False).reshape(length, width)
+
+
+def distinct(*columns: Array) -> tuple[Array, Array]:
+    """Return a position of each distinct row of the columns, and each row's rank among them."""
+    length = len(columns[0])
+    key, n_keys = np.zeros(length, dtype=np.intp), 1
+    for column in columns:
+        if length and column.min() < column.max():
+            codes, n_codes = _ranks(column)
+            key, n_keys = _ranks(key * n_codes + codes) if n_keys > 1 else (codes, n_codes)
+    position = np.zeros(min(n_keys, length), dtype=np.intp)
+    position[key] = np.arange(length)
+    return position, key
+
+
+def _ranks(values: Array) -> tuple[Array, int]:
+    low = values.min()
+    if values.max() - low <= 4 * len(values):
+        offsets = (values - low).astype(np.intp)
+        if (offsets + low == values).all():  # Small whole numbers need no sort.
+            ranks = np.cumsum(np.bincount(offsets) > 0) - 1
+            return ranks[offsets], int(ranks[-1]) + 1
+    unique, inverse = np.unique(values, return_inverse=True)
+    return inverse, len(unique)
+
+
+def on_distinct(function: Callable[..., Array], *arguments: Array | float) -> Array:
+    """Broadcast an elementwise function, evaluating each distinct set of arguments once."""
+    broadcast = np.broadcast_arrays(*arguments)
+    columns = [argument.ravel() for argument in broadcast]
+    position, inverse = distinct(*columns)
+    result = np.empty(len(position))
+    for part in batches(len(position), budget=CACHE_SIZE):
+        result[part] = function(*(column[position[part]] for column in columns))
+    return result[inverse].reshape(broadcast[0].shape)
