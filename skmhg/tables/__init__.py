@@ -1,0 +1,1 @@
+"""The row layout: labels, validation, and the ways from users' data to rows."""

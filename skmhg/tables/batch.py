@@ -1,0 +1,100 @@
+"""The one internal form of validated input."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.arrays import Array, total
+from .labels import show
+from .layout import Layout
+from .limits import MAX_POPULATION, MAX_SAMPLE
+from .validation import refuse
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Tables of one layout. Estimators take these in place of ``X`` without reading them again.
+
+    `cells` is (tables, groups, categories), `group_counts` (tables, groups) and `population`
+    (tables,). `index` names the tables.
+    """
+
+    layout: Layout
+    cells: Array
+    group_counts: Array | None = None
+    population: Array | None = None
+    index: pd.Index | None = None
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, rows: slice | Array) -> "Tables":
+        parts = self.cells, self.group_counts, self.population, self.index
+        cells, *rest = (None if part is None else part[rows] for part in parts)
+        return Tables(self.layout, np.asarray(cells), *rest)
+
+    @property
+    def flat(self) -> Array:
+        return self.cells.reshape(len(self.cells), -1)
+
+    @property
+    def further(self) -> Array:
+        """The group counts, as zeros where there are none."""
+        return np.zeros(self.cells.shape[:2]) if self.group_counts is None else self.group_counts
+
+    def without_group_counts(self) -> "Tables":
+        return self if self.group_counts is None else replace(self, group_counts=None)
+
+    def name(self, table: int) -> str:
+        if self.index is None and len(self) == 1:
+            return "the table"
+        return f"table {show(table if self.index is None else self.index[table])}"
+
+    def check_sizes(self, overlapping: bool = False) -> "Tables":
+        """Refuse tables that are past the limits or that hold more than their population."""
+        # No count is negative, so a small grand total spares a look at each table.
+        if self.population is None and self.group_counts is None and self.cells.sum() <= MAX_SAMPLE:
+            return self
+        sample = total(self.flat)
+        refuse(
+            sample > MAX_SAMPLE,
+            lambda t: f"The sample of {self.name(t)} is past the limit of {MAX_SAMPLE:,} items.",
+        )
+        if overlapping:
+            seen = total(np.maximum(total(self.cells), self.further))
+        else:
+            seen = sample + total(self.further)
+        size = seen if self.population is None else self.population
+        refuse(
+            size > MAX_POPULATION,
+            lambda t: f"The population of {self.name(t)} is past the limit of {MAX_POPULATION:,}.",
+        )
+        refuse(
+            sample > size,
+            lambda t: (
+                f"The sample of {self.name(t)} has {sample[t]:,.0f} items, more than its "
+                f"population_size of {size[t]:,.0f}."
+            ),
+        )
+        refuse(
+            seen > size,
+            lambda t: (
+                f"The sample and the group counts of {self.name(t)} add up to {seen[t]:,.0f} "
+                f"items, more than its population_size of {size[t]:,.0f}. Group counts leave "
+                "out the sampled items; group sizes include them."
+            ),
+        )
+        return self
+
+    def to_frame(self, population_column: Any = None) -> pd.DataFrame:
+        """Write the tables as rows whose column names carry the layout."""
+        parts, columns = [self.flat], self.layout.columns(self.group_counts is not None)
+        if self.group_counts is not None:
+            parts.append(self.group_counts)
+        if population_column is not None and self.population is not None:
+            parts.append(self.population[:, None])
+            columns.append(population_column)
+        values = np.concatenate(parts, axis=1, dtype=np.int64, casting="unsafe")
+        return pd.DataFrame(values, index=self.index, columns=columns, copy=False)
