@@ -1,0 +1,102 @@
+"""A Dirichlet prior for the shares within each group, and what it makes of counts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from .arrays import Array, largest, normalize, total
+from .special import log_rising_excess
+
+# Stands in for an infinite concentration: beside it, every allowed count rounds away.
+RIGID = 2.0**130
+
+# Stein's estimator moves by one unit of noise and breaks even at two.
+_STEIN_MULTIPLE = 1.5
+# Any one group may also risk this share of the whole table's noise.
+_TOLERANCE = 0.18
+# The limit leaves this much prior weight, so that no unseen cell becomes impossible.
+_LEAST_LIMIT = 0.15
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A centre and a concentration for each group, and how well they are themselves known.
+
+    `centre` is (tables or 1, groups, categories) and the rest (tables or 1, groups).
+    `centre_doubt` and `weight_doubt` are the variances of the centre and of the weight that
+    it gets against the data, each as a fraction of the largest that its mean allows.
+    """
+
+    centre: Array
+    concentration: Array
+    centre_doubt: Array
+    weight_doubt: Array
+
+    @property
+    def strengths(self) -> Array:
+        return self.concentration[..., None] * self.centre
+
+    def mean(self, counts: Array) -> Array:
+        """Return the posterior mean of the shares."""
+        return normalize(counts + self.strengths)
+
+    def precision(self, counts: Array) -> Array:
+        """Return the concentration of the Dirichlet with the posterior's mean and variance."""
+        size = total(counts)
+        known = self.concentration + size
+        if not (self.centre_doubt.any() or self.weight_doubt.any()):
+            return known
+        weight = self.concentration / np.maximum(known, 1e-300)
+        mean = self.mean(counts)
+        gap = counts / np.maximum(size, 1)[..., None] - self.centre
+        extra = weight**2 * self.centre_doubt * total(self.centre * (1 - self.centre))
+        extra += weight * (1 - weight) * self.weight_doubt * total(gap * gap)
+        extra = np.minimum(extra / np.maximum(total(mean * (1 - mean)), 1e-300), 0.99)
+        return known * (1 - extra) / (1 + known * extra)
+
+    def log_sequence_chance(self, counts: Array) -> Array:
+        """Return each table's log chance of drawing its counts in one particular order."""
+        strengths = np.maximum(self.strengths, 1e-300)
+        cells = log_rising_excess(strengths, counts) + xlogy(counts, self.centre)
+        sizes = log_rising_excess(np.maximum(self.concentration, 1e-300), total(counts))
+        return total(total(cells) - sizes)
+
+
+def log_orderings(counts: Array) -> Array:
+    """Return the logarithm of the multinomial coefficient of the last axis."""
+    return gammaln(total(counts) + 1) - total(gammaln(counts + 1))
+
+
+def limit_shrinkage(prior: Prior, counts: Array, group_sizes: Array | None = None) -> Prior:
+    """Lower each group's concentration until its shift is one that sampling noise can explain.
+
+    The likelihood listens to the many small cells, and squared error to the few large ones.
+    Where they disagree (a dominant cell, a group unlike the others), this is the James–Stein
+    bound: weight times squared distance from the centre may not pass the noise, less twice
+    the noise's largest principal part. `counts` is (problems, tables, groups, categories).
+    """
+    sizes = total(counts)
+    drawn = np.maximum(sizes, 1)
+    typical = drawn.mean(axis=1)
+    importance = normalize(sizes if group_sizes is None else group_sizes) ** 2 * (sizes > 0)
+    shares = counts / drawn[..., None]
+    gap = prior.centre[:, None] - shares
+    distance = importance * total(gap * gap)
+    concentration = prior.concentration
+    for _ in range(2):  # The noise is judged at the estimate, which the first pass moves.
+        weight = concentration[:, None] / (concentration[:, None] + drawn)
+        mean = shares + weight[..., None] * gap
+        variances = mean * (1 - mean)
+        noise = (importance * total(variances) / drawn).sum(axis=1)
+        principal = importance * np.minimum(largest(mean), 2 * largest(variances)) / drawn
+        allowed = _STEIN_MULTIPLE * np.maximum(noise - 2 * principal.max(axis=1), 0)
+        allowed += _TOLERANCE * total(noise)[:, None]
+        used = (weight * distance).sum(axis=1)
+        over = used > allowed
+        if not over.any():
+            break
+        cut = np.divide(allowed, used, out=np.ones_like(used), where=over)
+        limit = typical * cut * concentration / (typical + (1 - cut) * concentration)
+        concentration = np.minimum(concentration, np.maximum(limit, _LEAST_LIMIT))
+    return replace(prior, concentration=concentration)

@@ -1,0 +1,61 @@
+"""Random counts for a whole batch, from populations of any size."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from .arrays import Array, normalize
+from .hypergeometric import last_count_within
+
+_NUMPY_LIMIT = 1e9
+
+
+def _split(
+    weights: Array, sizes: Array, draw_left: Callable[[Array, Array, Array], Array]
+) -> Array:
+    """Deal `sizes` over the last axis by halving it, which takes logarithmically many steps."""
+    n = weights.shape[-1]
+    if n == 1:
+        return (
+            np.broadcast_to(sizes[..., None], np.broadcast(weights, sizes[..., None]).shape) + 0.0
+        )
+    half = n // 2
+    left, right, odd = weights[..., :half], weights[..., half : 2 * half], weights[..., 2 * half :]
+    pairs = _split(np.concatenate([left + right, odd], axis=-1), sizes, draw_left)
+    drawn = draw_left(left, right, pairs[..., :half])
+    return np.concatenate([drawn, pairs[..., :half] - drawn, pairs[..., half:]], axis=-1)
+
+
+def multinomial(rng: Generator, shares: Array, sizes: Array) -> Array:
+    """Draw with replacement; a share of zero stays empty."""
+    if shares.ndim == 1:
+        # NumPy leaves the remainder to the last cell, so that must be one that can hold it.
+        order = np.argsort(shares)
+        return rng.multinomial(sizes.astype(np.int64), shares[order])[..., np.argsort(order)] + 0.0
+
+    def draw_left(left: Array, right: Array, size: Array) -> Array:
+        return rng.binomial(size.astype(np.int64), left / np.maximum(left + right, 1e-308))
+
+    return _split(shares, sizes, draw_left)
+
+
+def multivariate_hypergeometric(rng: Generator, counts: Array, sizes: Array) -> Array:
+    """Draw without replacement."""
+
+    def draw_left(left: Array, right: Array, size: Array) -> Array:
+        if max(left.max(), right.max()) < _NUMPY_LIMIT:
+            return rng.hypergeometric(*(a.astype(np.int64) for a in (left, right, size)))
+        sample, marked, both = (a.ravel() for a in np.broadcast_arrays(size, left, left + right))
+        drawn = last_count_within(rng.random(len(sample)), sample, marked, both) + 1
+        return drawn.reshape(size.shape)
+
+    return _split(counts, sizes, draw_left)
+
+
+def dirichlet(rng: Generator, strengths: Array, n_draws: int) -> Array:
+    """Draw shares, in logarithms because small strengths underflow a gamma variate."""
+    shape = (n_draws, *strengths.shape)
+    logs = np.log(rng.standard_gamma(strengths + 1, shape))
+    logs -= rng.standard_exponential(shape) / np.maximum(strengths, 1e-300)
+    return normalize(np.exp(logs - logs.max(axis=-1, keepdims=True)))

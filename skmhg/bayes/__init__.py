@@ -1,0 +1,1 @@
+"""The Bayes estimators and their priors."""

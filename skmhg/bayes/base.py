@@ -1,0 +1,167 @@
+"""What the estimators with a Dirichlet prior share."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from .._core.arrays import Array, batches, total
+from .._core.beta_binomial import equal_tails
+from .._core.claim import Claim
+from .._core.learning import GRID
+from .._core.overlap import MAX_OVERLAP_TERMS
+from .._core.posterior import Posterior
+from .._core.prior import RIGID, Prior
+from ..tables.batch import Tables
+from ..tables.estimator import RowEstimator
+from ..tables.layout import Layout, as_index
+from ..tables.validation import check_claim, check_flag, refuse
+from .priors import PriorChoice, read_prior
+
+_CELLS_AT_ONCE = 1 << 17
+
+
+class PosteriorEstimator(RowEstimator):
+    """Base class: fits a prior, and summarises each table's posterior."""
+
+    prior: Any
+    concentration: Any
+    pool_tables: bool
+    confidence_level: float
+    simultaneous: bool
+    alternative: str
+
+    _uses_group_counts = False
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn whatever `prior` and `concentration` leave to ``"auto"``.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_tables, n_columns)
+            One table per row.
+        y : None
+            Ignored: the truth is never used.
+
+        Returns
+        -------
+        self
+        """
+        self._claim()
+        together = check_flag(self.pool_tables, "pool_tables")
+        tables = self._read_for_fit(X)
+        self._choice = self._read_prior(tables.layout)
+        tables = self._usable(tables)
+        self._priors = None
+        if together or self._choice.is_fixed:
+            self._priors = self._choice.fit(tables, True, self._overlapping())
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return each cell's posterior mean.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_tables, n_columns)
+            One table per row.
+
+        Returns
+        -------
+        ndarray of shape (n_tables, n_cells)
+            Counts, or shares without a `population_size`.
+        """
+        mean = self._summarise(self._read(X), Posterior.mean)
+        return mean.reshape(len(mean), -1)
+
+    def predict_interval(self, X: Any) -> Array:
+        """Return equal-tailed credible intervals, whose coverage is not guaranteed.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_tables, n_columns)
+            One table per row.
+
+        Returns
+        -------
+        ndarray of shape (n_tables, n_cells, 2)
+            Lower and upper bounds: whole counts, or shares without a `population_size`.
+        """
+        claim = self._claim()
+        bounds = self._summarise(self._read(X), lambda posterior: posterior.bounds(claim))
+        return bounds.reshape(len(bounds), -1, 2)
+
+    @property
+    def prior_(self) -> Any:
+        """The prior shares (groups × categories); a DataFrame if ``X`` had labels."""
+        groups, within = self._shared_priors()
+        shares, layout = groups.centre[0].T * within.centre[0], self._format.layout
+        if layout.category_labels is None:
+            return shares
+        return pd.DataFrame(shares, as_index(layout.groups), as_index(layout.categories))
+
+    @property
+    def concentration_(self) -> tuple[float, Any]:
+        """The concentration between groups, and that within each group."""
+        groups, within = (
+            np.where(prior.concentration[0] < RIGID**0.7, prior.concentration[0], np.inf)
+            for prior in self._shared_priors()
+        )
+        # A group that the prior rules out has no concentration of its own, and needs none.
+        within = np.where(within > 0, within, np.inf)
+        labels = self._format.layout.group_labels
+        return float(groups[0]), within if labels is None else pd.Series(within, as_index(labels))
+
+    def _shared_priors(self) -> tuple[Prior, Prior]:
+        self._fitted_format()
+        if self._priors is None:
+            raise AttributeError("With pool_tables=False, each table has a prior of its own.")
+        return self._priors
+
+    def _claim(self) -> Claim:
+        return check_claim(self.confidence_level, self.simultaneous, self.alternative)
+
+    def _read_prior(self, layout: Layout) -> PriorChoice:
+        return read_prior(self.prior, self.concentration, layout)
+
+    def _usable(self, tables: Tables) -> Tables:
+        tables = tables if self._uses_group_counts else tables.without_group_counts()
+        self._choice.check_support(tables)
+        return tables
+
+    def _summarise(
+        self, tables: Tables, summary: Callable[[Posterior], Array], copies: int = 1, axis: int = 0
+    ) -> Array:
+        """Apply `summary` to the posteriors, a few tables at a time to bound memory."""
+        tables = self._usable(tables)
+        overlapping = self._overlapping() and tables.population is not None
+        cost = tables.layout.n_cells
+        if self._priors is None:
+            cost += len(GRID) * sum(tables.layout.shape) // 4
+        if overlapping:
+            terms = tables.layout.n_groups * total(np.minimum(total(tables.cells), tables.further))
+            refuse(
+                terms > MAX_OVERLAP_TERMS,
+                lambda t: (
+                    f"With independent=True, groups × possible overlap is limited to "
+                    f"{MAX_OVERLAP_TERMS:,}; {tables.name(t)} has {terms[t]:,.0f}."
+                ),
+            )
+            cost += int(terms.max())
+        results = []
+        for rows in batches(len(tables), cost * copies, _CELLS_AT_ONCE):
+            part = tables[rows]
+            priors = self._priors or self._choice.fit(part, False, overlapping)
+            posterior = Posterior(part.cells, part.further, part.population, *priors, overlapping)
+            results.append(summary(posterior))
+        return np.concatenate(results, axis)
+
+    def _bounds_by_count(self, counts: Array, sampled: Array, example: Tables) -> Array | None:
+        uses_groups = self._uses_group_counts and example.further.any()
+        if uses_groups or not (self._choice.is_fixed and self._choice.single):
+            return None
+        strengths, sample = self._shared_priors()[1].strengths, example.cells.sum()
+        a, b = strengths + counts, (strengths.sum() - strengths) + (sample - counts)
+        if example.population is None:
+            return equal_tails(a, b, None, self._claim())
+        return counts[..., None] + equal_tails(a, b, example.population - sample, self._claim())
