@@ -1,0 +1,1 @@
+"""One thin estimator per interval method."""
