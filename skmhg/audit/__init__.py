@@ -1,0 +1,1 @@
+"""One call from a table, or from labels, to a tidy report."""

@@ -1,0 +1,205 @@
+"""Estimates and bounds aimed at sums of cells and at their ratios."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.arrays import Array, total
+from .._core.claim import Claim
+from .._core.sums import by_kind
+from ..tables.batch import Tables
+from ..tables.labels import Labels, listing
+from ..tables.layout import Layout, as_index
+from ..tables.limits import check_result_size
+from ..tables.selection import select_cells
+from ..tables.single import read_table
+from ..tables.validation import check_choice, check_claim
+from .quantities import Quantities, fitted_cells
+
+
+def estimate_sum(
+    table: Any,
+    cells: Any,
+    *,
+    population_size: Any = None,
+    group_counts: Any = None,
+    group_sizes: Any = None,
+    confidence_level: float = 0.95,
+    simultaneous: bool = False,
+    alternative: str = "two-sided",
+) -> pd.DataFrame:
+    """Estimate a sum of cells, with an interval far narrower than the sum of their bounds.
+
+    The interval is guaranteed for a random sample without group counts, for a sum of whole
+    groups, and for a sum that splits only one group of known size. Otherwise it is approximate.
+
+    Parameters
+    ----------
+    table, population_size, group_counts, group_sizes, confidence_level
+        As in `estimate`.
+    cells : list of (group, category), boolean table, or dict of those
+        The cells to add up; ``...`` stands for any label. A dict names several sums.
+    simultaneous : bool, default=False
+        Whether the level holds for all the sums at once (by Bonferroni).
+    alternative : {"two-sided", "less", "greater"}, default="two-sided"
+        ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
+
+    Returns
+    -------
+    DataFrame
+        A row per sum, with ``label``, ``observed``, ``estimate``, ``lower`` and ``upper``.
+
+    Examples
+    --------
+    >>> from skmhg import estimate_sum
+    >>> stock = {"sound": 90, "dented": 6, "lost": 4}
+    >>> estimate_sum(stock, ["dented", "lost"], population_size=1000).round()
+      label  observed  estimate  lower  upper
+    0   sum        10     101.0     52    169
+    """
+    claim = check_claim(confidence_level, simultaneous, alternative)
+    tables = read_table(table, population_size, group_counts, group_sizes)
+    named = cells if isinstance(cells, dict) else {"sum": cells}
+    masks = _masks(named, tables.layout, "cells")
+    return _report(tables, tuple(named), _masked(masks, masks, are_ratios=False), claim)
+
+
+def estimate_totals(
+    table: Any,
+    by: str = "category",
+    *,
+    population_size: Any = None,
+    group_counts: Any = None,
+    group_sizes: Any = None,
+    confidence_level: float = 0.95,
+    simultaneous: bool = False,
+    alternative: str = "two-sided",
+) -> pd.DataFrame:
+    """Estimate the total of each category, or of each group.
+
+    Parameters
+    ----------
+    table, population_size, group_counts, group_sizes, confidence_level, simultaneous, alternative
+        As in `estimate_sum`.
+    by : {"category", "group"}, default="category"
+        Which totals.
+
+    Returns
+    -------
+    DataFrame
+        A row per total, with ``label``, ``observed``, ``estimate``, ``lower`` and ``upper``.
+
+    Examples
+    --------
+    >>> from skmhg import estimate_totals
+    >>> estimate_totals([[45, 5], [2, 48]], group_sizes=[300, 700]).round()
+       label  observed  estimate  lower  upper
+    0      0        47     299.0    260    359
+    1      1        53     701.0    641    740
+    """
+    claim = check_claim(confidence_level, simultaneous, alternative)
+    tables = read_table(table, population_size, group_counts, group_sizes)
+    if check_choice(by, "by", ("category", "group")) == "category":
+        labels = tables.layout.categories
+        return _report(tables, labels, category_totals(len(labels)), claim)
+    labels = tables.layout.groups
+    return _report(tables, labels, Quantities(len(labels), _add_up_groups), claim)
+
+
+def estimate_ratio(
+    table: Any,
+    numerator: Any,
+    denominator: Any,
+    *,
+    population_size: Any = None,
+    group_counts: Any = None,
+    group_sizes: Any = None,
+    confidence_level: float = 0.95,
+    simultaneous: bool = False,
+    alternative: str = "two-sided",
+) -> pd.DataFrame:
+    """Estimate a ratio of two sums of cells, such as a share within a group.
+
+    The interval is guaranteed where the denominator is known and the numerator's interval is
+    (see `estimate_sum`), and otherwise approximate. Its upper end is infinite if the
+    denominator may be 0 while the numerator is not.
+
+    Parameters
+    ----------
+    table, population_size, group_counts, group_sizes, confidence_level, simultaneous, alternative
+        As in `estimate_sum`.
+    numerator : list of (group, category), boolean table, or dict of those
+        The cells above the line; ``...`` stands for any label. A dict names several ratios.
+    denominator : the same
+        The cells below the line: one choice for all ratios, or a dict with the same names.
+
+    Returns
+    -------
+    DataFrame
+        A row per ratio, with ``label``, ``estimate``, ``lower`` and ``upper``.
+
+    Examples
+    --------
+    >>> from skmhg import estimate_ratio
+    >>> table = [[45, 5], [2, 48]]
+    >>> estimate_ratio(table, [(0, 1)], [(0, ...)], group_sizes=[300, 700]).round(3)
+       label  estimate  lower  upper
+    0  ratio     0.105  0.047  0.203
+    """
+    claim = check_claim(confidence_level, simultaneous, alternative)
+    tables = read_table(table, population_size, group_counts, group_sizes)
+    above = numerator if isinstance(numerator, dict) else {"ratio": numerator}
+    below = denominator if isinstance(denominator, dict) else dict.fromkeys(above, denominator)
+    if above.keys() != below.keys():
+        raise ValueError(f"numerator names {listing(above)}, but denominator {listing(below)}.")
+    ratios = _masked(
+        _masks(above, tables.layout, "numerator"),
+        _masks({name: below[name] for name in above}, tables.layout, "denominator"),
+        are_ratios=True,
+    )
+    return _report(tables, tuple(above), ratios, claim)
+
+
+def category_totals(n_categories: int) -> Quantities:
+    """Return the sum over groups of each of the first categories."""
+
+    def add_up(cells: Array, which: slice) -> Array:
+        column = cells[:, :, which].transpose(0, 2, 1)
+        return by_kind(column, column, column, total(cells)[:, None])
+
+    return Quantities(n_categories, add_up)
+
+
+def _add_up_groups(cells: Array, which: slice) -> Array:
+    sizes, groups = total(cells)[:, None], np.arange(cells.shape[1])
+    own = sizes * (groups[which, None] == groups)
+    return by_kind(own, own, own, sizes)
+
+
+def _masks(named: dict[Any, Any], layout: Layout, what: str) -> Array:
+    if not named:
+        raise ValueError(f"{what} selects no cell.")
+    check_result_size(len(named) * layout.n_cells, f"{len(named):,} choices of cells")
+    return np.array([select_cells(cells, layout, what) for cells in named.values()])
+
+
+def _masked(numerators: Array, denominators: Array, are_ratios: bool) -> Quantities:
+    def add_up(cells: Array, which: slice) -> Array:
+        above, below = numerators[which], denominators[which]
+        top, bottom, both = (
+            np.einsum("tgc,qgc->tqg", cells, m) for m in (above, below, above & below)
+        )
+        return by_kind(top, bottom, both, total(cells)[:, None])
+
+    return Quantities(len(numerators), add_up, are_ratios)
+
+
+def _report(tables: Tables, labels: Labels, quantities: Quantities, claim: Claim) -> pd.DataFrame:
+    columns: dict[str, Any] = {"label": as_index(labels)}
+    if not quantities.are_ratios:
+        columns["observed"] = quantities.values(tables.cells, tables).astype(np.int64)
+    report = pd.DataFrame(columns | quantities.report(tables, fitted_cells(tables), claim))
+    if quantities.are_ratios or tables.population is None:
+        return report
+    return report.astype({"lower": np.int64, "upper": np.int64})

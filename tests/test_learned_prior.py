@@ -1,0 +1,150 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import covers, predictions
+from sklearn.base import clone
+
+from skmhg import XOnlyBayes, XYBayes, as_row
+
+CONFUSION = np.eye(8, dtype=int) * 900 + 12
+
+
+def sample_rows(rng, population, sample_size, n_draws):
+    """Random samples with known group sizes."""
+    cells = rng.multivariate_hypergeometric(population.ravel(), sample_size, n_draws)
+    rest = population.sum(axis=1) - cells.reshape(-1, *population.shape).sum(axis=2)
+    return np.hstack([cells, rest])
+
+
+def post_stratified(X, shape):
+    cells = X[:, : np.prod(shape)].reshape(-1, *shape)
+    sampled = cells.sum(axis=2, keepdims=True)
+    cells = np.where(sampled > 0, cells, cells.sum(axis=1, keepdims=True))
+    sizes = sampled + X[:, np.prod(shape) :, None]
+    return (sizes * cells / cells.sum(axis=2, keepdims=True)).reshape(len(X), -1)
+
+
+def error_ratio(model, X, truth):
+    baseline = post_stratified(X, model.table_shape)
+    if type(model) is XOnlyBayes:
+        cells = X[:, : truth.shape[-1]]
+        baseline = cells * model.population_size / cells.sum(axis=1, keepdims=True)
+    return ((predictions(model, X) - truth) ** 2).sum() / ((baseline - truth) ** 2).sum()
+
+
+@pytest.mark.parametrize("kind", [XOnlyBayes, XYBayes])
+@pytest.mark.parametrize(
+    ("population", "sample_size", "most"),
+    [
+        (CONFUSION, 160, 0.5),
+        (np.tile([500, 300, 100, 50, 30, 20], (8, 1)), 100, 0.4),
+        ([[900, 80, 20], [20, 80, 900]], 50, 1.1),
+        ([[9400, 100, 50], [100, 50, 50], [50, 100, 100]], 100, 1.1),
+        ([[3000, 2000], [1500, 3500]], 100, 1.1),
+        (np.vstack([np.full(8, 120), CONFUSION[1:]]), 240, 1.1),
+        (np.arange(1, 21).reshape(4, 5) ** 3, 10_000, 1.1),
+    ],
+    ids=["diagonal", "alike", "opposite", "dominant", "2x2", "odd group", "large"],
+)
+def test_error_against_the_plain_estimate(kind, population, sample_size, most):
+    population = np.array(population)
+    X = sample_rows(np.random.default_rng(0), population, sample_size, 400)
+    model = kind(population_size=population.sum(), table_shape=population.shape, pool_tables=False)
+    assert error_ratio(model, X, population.ravel()) < most
+
+
+def areas(concentration, n_tables, seed=0):
+    rng = np.random.default_rng(seed)
+    centre = np.arange(1, 13) / 78
+    truth = rng.multinomial(5000, rng.dirichlet(concentration * centre, n_tables))
+    X = np.vstack([sample_rows(rng, table.reshape(3, 4), 40, 1) for table in truth])
+    return X, truth, centre
+
+
+@pytest.mark.parametrize(("concentration", "most"), [(300, 0.25), (3, 1.05)])
+def test_strength_is_borrowed_across_tables(concentration, most):
+    X, truth, _ = areas(concentration, 200)
+    assert error_ratio(XYBayes(population_size=5000, table_shape=(3, 4)), X, truth) < most
+
+
+def test_the_generating_prior_is_recovered_and_intervals_are_calibrated():
+    X, truth, centre = areas(50, 1500)
+    model = XYBayes(population_size=5000, table_shape=(3, 4), simultaneous=False).fit(X)
+    assert_allclose(model.prior_.ravel(), centre, atol=0.005)
+    assert 30 < model.concentration_[0] < 75
+    assert 0.92 < covers(model.predict_interval(X).reshape(1, -1, 2), truth).mean() < 0.97
+
+
+@pytest.mark.parametrize("n_tables", [1, 2, 30])
+def test_what_was_learned_can_be_passed_back(n_tables):
+    X = areas(30, n_tables)[0]
+    X = pd.concat([as_row(row[:12].reshape(3, 4)) for row in X])
+    model = XOnlyBayes(population_size=5000).fit(X)
+    fixed = clone(model).set_params(
+        prior=model.prior_.iloc[::-1], concentration=model.concentration_
+    )
+    assert_allclose(predictions(fixed, X), model.predict(X))
+    assert_allclose(fixed.score(X), model.score(X))
+    assert (fixed.predict_std(X) < model.predict_std(X)).all()
+
+
+@pytest.mark.parametrize("n_tables", [1, 20])
+def test_either_parameter_can_be_fixed(n_tables):
+    X, _, centre = areas(30, n_tables)
+    model = XOnlyBayes(table_shape=(3, 4), prior=centre).fit(X)
+    assert_allclose(model.prior_.ravel(), centre)
+    model = XOnlyBayes(table_shape=(3, 4), concentration=25).fit(X)
+    assert model.concentration_[0] == 25
+    assert_allclose(model.concentration_[1], 25 * model.prior_.sum(axis=1))
+    assert np.corrcoef(model.prior_.ravel(), X[:, :12].sum(axis=0))[0, 1] > 0.8
+    model = XOnlyBayes(table_shape=(3, 4), concentration=("auto", np.inf)).fit(X)
+    assert_array_equal(model.concentration_[1], np.inf)
+
+
+def test_structural_zeros_stay_empty():
+    X = [[3, 0, 1, 4, 10, 10]]
+    model = XYBayes(population_size=99, table_shape=(2, 2), prior=[0.5, 0, 0.2, 0.3]).fit(X)
+    assert model.predict(X)[0, 1] == model.predict_std(X)[0, 1] == 0
+    assert not model.predict_interval(X)[0, 1].any()
+    assert not model.sample_posterior(X, 50, random_state=0)[..., 1].any()
+
+
+@pytest.mark.parametrize("n_tables", [1, 4])
+def test_order_changes_nothing(n_tables):
+    rng = np.random.default_rng(1)
+    labels = list("abcdefgh")
+    tables = [pd.DataFrame(rng.binomial(CONFUSION, 0.02), labels, labels) for _ in range(n_tables)]
+    groups, categories = rng.permutation(8), rng.permutation(8)
+    straight = predictions(XOnlyBayes(), pd.concat(map(as_row, tables))).reshape(-1, 8, 8)
+    X = pd.concat(as_row(table.iloc[groups, categories]) for table in tables[::-1])
+    shuffled = predictions(XOnlyBayes(), X).reshape(-1, 8, 8)
+    assert_allclose(shuffled, straight[::-1][:, groups][:, :, categories], rtol=1e-8)
+
+
+def test_the_diagonal_is_recognised_only_with_evidence():
+    table = np.eye(6, dtype=int) * 9 + np.roll(np.eye(6, dtype=int), 1, axis=1)
+    table[0] = 0
+    unseen_group = XOnlyBayes().fit(as_row(table)).prior_.iloc[0]
+    assert unseen_group.iloc[0] > 0.7 * unseen_group.sum()
+    table = np.vstack([np.zeros(6, dtype=int), np.tile([1, 5, 3, 3, 2, 2], (5, 1))])
+    unseen_group = XOnlyBayes().fit(as_row(table)).prior_.iloc[0]
+    assert unseen_group.iloc[0] < 0.2 * unseen_group.sum()
+
+
+@pytest.mark.parametrize("options", [{}, {"concentration": 9}, {"prior": "uniform"}], ids=str)
+def test_unpooled_tables_are_as_if_fitted_alone(options):
+    X = sample_rows(np.random.default_rng(0), CONFUSION[:4, :4], 15, 6)
+    model = XYBayes(population_size=CONFUSION[:4, :4].sum(), table_shape=(4, 4), **options)
+    batch = clone(model).set_params(pool_tables=False).fit(X)
+    for method in ("predict", "predict_std", "predict_interval", "score_samples"):
+        alone = [getattr(model.fit([row]), method)([row])[0] for row in X]
+        assert_allclose(getattr(batch, method)(X), alone, rtol=1e-8)
+
+
+def test_draws_have_the_stated_moments():
+    X = sample_rows(np.random.default_rng(0), CONFUSION[:3, :3], 30, 1)
+    model = XYBayes(population_size=4000, table_shape=(3, 3)).fit(X)
+    draws = model.sample_posterior(X, 40_000, random_state=0)
+    assert (abs(draws.mean(axis=0) - model.predict(X)) < model.predict_std(X) / 40).all()
+    assert_allclose(draws.std(axis=0), model.predict_std(X), rtol=0.1)

@@ -1,0 +1,145 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.utils import estimator_checks
+
+from skmhg import Tabulator
+
+RECORDS = pd.DataFrame(
+    {
+        "site": ["s", "n", "s", "s", "n"],
+        "mode": ["mail", "day", "day", "mail", "mail"],
+        "category": ["b", "a", "a", "b", "a"],
+        "count": [2, 1, 3, 4, 0],
+        "size": [50, 30, 50, 50, 30],
+        "mode_size": [20, 25, 30, 20, 5],
+    }
+)
+COLUMNS = {"group": "mode", "table": "site"}
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_estimator_cloneable,
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_set_params,
+        estimator_checks.check_mixin_order,
+    ],
+)
+def test_scikit_learn_checks_that_need_no_array(check):
+    check("Tabulator", Tabulator())
+
+
+def test_matches_crosstab():
+    rng = np.random.default_rng(0)
+    records = pd.DataFrame(rng.integers(0, [20, 3, 4], (2000, 3)), columns=["t", "g", "category"])
+    before = records.copy()
+    tabulator = Tabulator(group="g", table="t")
+    rows = tabulator.fit_transform(records)
+    expected = pd.crosstab(records["t"], [records["g"], records["category"]])
+    assert rows.index.tolist() == records["t"].unique().tolist()
+    assert_array_equal(rows, expected.loc[rows.index])
+    assert_array_equal(tabulator.get_feature_names_out(), rows.columns)
+    assert pickle.loads(pickle.dumps(clone(tabulator).fit(records))).transform(records).equals(rows)
+    assert records.equals(before)
+
+
+def test_counts_and_sizes():
+    rows = Tabulator(count="count", group_size="mode_size", **COLUMNS).fit_transform(RECORDS)
+    assert rows.to_numpy().tolist() == [[3, 0, 0, 6, 27, 14, 50], [1, 0, 0, 0, 24, 5, 30]]
+    assert rows.columns[-1] == "population_size"
+    assert Tabulator(population_size="size", table="site").fit_transform(RECORDS)[
+        "size"
+    ].tolist() == [50, 30]
+
+
+def test_tables_named_by_two_columns():
+    rows = Tabulator(table=["site", "mode"]).fit_transform(RECORDS)
+    assert rows.index.tolist() == [("s", "mail"), ("n", "day"), ("s", "day"), ("n", "mail")]
+    assert rows.to_numpy().tolist() == [[0, 2], [1, 0], [1, 0], [1, 0]]
+
+
+def test_declared_categories_stay():
+    typed = RECORDS.astype({"category": pd.CategoricalDtype(["z", "b", "a"])})
+    for rows in (
+        Tabulator().fit_transform(typed),
+        Tabulator(categories=["z", "b", "a"]).fit_transform(RECORDS),
+    ):
+        assert rows.iloc[0].to_dict() == {"cell[all|z]": 0, "cell[all|b]": 2, "cell[all|a]": 3}
+    cased = pd.DataFrame({"category": ["a", "A", "A"]})
+    assert Tabulator(categories=["a", "A"]).fit_transform(cased).to_numpy().tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("blank", [None, "", " "])
+def test_blank_rows_are_skipped(blank):
+    records = RECORDS.assign(category=[1, 2, 2, 1, 2])
+    padded = pd.concat([records, pd.DataFrame(blank, [9], records.columns)])
+    tabulator = Tabulator(count="count", **COLUMNS)
+    assert tabulator.fit_transform(padded).equals(tabulator.fit_transform(records))
+
+
+def test_a_missing_category_counts_only_on_request():
+    records = RECORDS.assign(category=["b", None, "a", " ", "a"])
+    with pytest.raises(ValueError, match=r"'category' of record 1 is missing.*Non-response"):
+        Tabulator(**COLUMNS).fit_transform(records)
+    rows = Tabulator(group="mode", missing="group_count").fit_transform(records)
+    assert rows.to_numpy().tolist() == [[1, 0, 1, 1, 1, 1]]
+    rows = Tabulator(group="mode", missing="unsampled").fit_transform(records)
+    assert rows.to_numpy().tolist() == [[1, 0, 1, 1, 1, 1, 5]]
+
+
+def test_a_category_unknown_at_fit_is_refused():
+    with pytest.raises(ValueError, match="'c', unknown at fit"):
+        Tabulator().fit(RECORDS).transform(RECORDS.replace("b", "c"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "message"),
+    [
+        ({"category": ["b", "a", "A", "b", "a"]}, {}, "'a' and 'A', which differ only"),
+        ({"category": ["b", "a", "a ", "b", "a"]}, {}, "'a' and 'a ', which differ only"),
+        ({"category": [1, "1", 2, 2, 2]}, {}, "1 and '1'"),
+        ({"site": ["s", "n", "S", "s", "n"]}, {}, "'s' and 'S'"),
+        ({"mode": ["mail", None, "day", "mail", "mail"]}, {}, "'mode' of record 1 is missing"),
+        ({"count": [1, 2, -1, 1, 1]}, {"count": "count"}, "'count' of record 2 is -1"),
+        ({"count": list("12345")}, {"count": "count"}, "is the text '1'"),
+        ({"size": [50, 30, 51, 50, 30]}, {"population_size": "size"}, "51 and 50 for table 's'"),
+        ({"size": 2}, {"population_size": "size"}, "table 's' has 3 items, more than"),
+        ({"mode_size": 1}, {"group_size": "mode_size"}, "group 'mail' of table 's', more than"),
+        ({"size": 99}, {"group_size": "mode_size", "population_size": "size"}, "add up to 50"),
+        ({"site": list("snssm")}, {"group_size": "mode_size"}, "No record gives the size"),
+        ({}, {"count": "n"}, "no column 'n'"),
+    ],
+)
+def test_bad_records_are_named(changes, options, message):
+    with pytest.raises(ValueError, match=message):
+        Tabulator(**COLUMNS, **options).fit_transform(RECORDS.assign(**changes))
+
+
+def test_total_rows_and_repeated_headers_are_refused():
+    with pytest.raises(ValueError, match="'Total' holds the totals"):
+        Tabulator(count="n").fit_transform(
+            pd.DataFrame({"category": ["a", "b", "Total"], "n": [1, 2, 3]})
+        )
+    with pytest.raises(ValueError, match="repeats the header"):
+        Tabulator().fit_transform(
+            pd.concat([RECORDS, pd.DataFrame([RECORDS.columns], columns=RECORDS.columns)])
+        )
+
+
+def test_identifiers_are_refused():
+    ids = pd.DataFrame({"id": range(50_000), "near": np.arange(50_000) // 2})
+    with pytest.raises(ValueError, match="identifiers"):
+        Tabulator(category="id").fit_transform(ids)
+    with pytest.raises(ValueError, match="past the limit"):
+        Tabulator(category="near", table="id").fit_transform(ids)
+    with pytest.raises(ValueError, match="past the limit"):
+        Tabulator(category="near", group="near").fit_transform(ids)
