@@ -1,0 +1,107 @@
+"""The chance that an estimator's intervals cover every cell."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, total
+from .._core.box import Windows, window_length
+from .._core.enumeration import TooManyOutcomes
+from ..intervals.exact import ExactInterval
+from .scoring import MAX_OUTCOMES, expected_score, fit_row_wise, innermost, is_row_wise, simplify
+from .survey import Survey, read_survey
+
+MAX_COUNTS = 2 * 10**7
+
+
+class _NoShortcut(Exception):
+    pass
+
+
+def exact_coverage(estimator: Any, population: Any, design: Any) -> float:
+    """Return the chance that all cells are covered, without Monte Carlo error.
+
+    Where a cell's interval depends on its own count alone, this is a convolution. That holds
+    for all the interval estimators but `SisonGlazInterval`, on random samples and on stratified
+    ones with known sizes; for `ExactInterval`, the group sizes must be known or absent.
+    Otherwise the outcomes are enumerated, each fitted alone.
+
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        It must end in one that has ``predict_interval``.
+    population : list, array, dict, Series or DataFrame
+        A table of whole counts, or of shares that sum to 1.
+    design : SamplingDesign
+        How it is sampled.
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    ValueError
+        At once, past the limits of `exact_risk` or past 20 million counts to convolve.
+        `cross_simulate` has no such limit.
+
+    Examples
+    --------
+    >>> from skmhg import GoodmanInterval
+    >>> from skmhg.evaluation import SamplingDesign, exact_coverage
+    >>> round(exact_coverage(GoodmanInterval(), [0.98, 0.01, 0.01], SamplingDesign(10)), 3)
+    0.817
+    """
+    estimator = simplify(estimator)
+    return survey_coverage(estimator, read_survey(population, design, innermost(estimator)))
+
+
+def survey_coverage(estimator: Any, survey: Survey, limit: int = MAX_OUTCOMES) -> float:
+    """Do the work of `exact_coverage` on validated input."""
+    if is_row_wise(estimator) and (survey.quotas is None or survey.sizes_known):
+        try:
+            return _convolve(estimator, survey)
+        except _NoShortcut:
+            pass
+    return expected_score(estimator, survey, "joint_coverage", limit)
+
+
+def _convolve(estimator: Any, survey: Survey) -> float:
+    example = survey.example()
+    model, shape = fit_row_wise(estimator, example), survey.layout.shape
+    if model._bounds_by_count(example.cells, total(example.cells), example) is None:
+        raise _NoShortcut
+
+    def chance(stock: Array, sample: Array) -> Array:
+        windows = Windows.around(stock, sample)
+        counts = windows.counts.reshape(-1, *shape)
+        sampled = np.broadcast_to(sample, counts.shape[:2])
+        bounds = model._bounds_by_count(counts, sampled, example)
+        covered = (bounds[..., 0] <= survey.truth) & (survey.truth <= bounds[..., 1])
+        return windows.chance(covered.reshape(windows.counts.shape))
+
+    sample = np.array([survey.n_sampled])
+    if survey.quotas is not None:
+        _check_size(survey, window_length(survey.stock, survey.quotas))
+        return float(chance(survey.stock, survey.quotas).prod())
+    if not (isinstance(model, ExactInterval) and survey.n_counted and shape[0] > 1):
+        _check_size(survey, window_length(survey.stock.reshape(1, -1), sample))
+        return float(chance(survey.stock.reshape(1, -1), sample)[0])
+
+    # Given their sample sizes the groups are independent, and those sizes form a box too.
+    sizes = total(survey.stock)[None]
+    within = window_length(survey.stock, np.ceil(sizes[0] * sample / sizes.sum()))
+    _check_size(survey, window_length(sizes, sample) * within)
+    groups = Windows.around(sizes, sample)
+    inside = np.zeros(groups.counts.shape)
+    for row in np.flatnonzero(groups.weights.max(axis=(1, 2)) > 1e-15):
+        inside[row] = chance(survey.stock, groups.counts[row, 0])
+    return float(groups.chance(inside)[0])
+
+
+def _check_size(survey: Survey, counts_per_cell: int) -> None:
+    if counts_per_cell * survey.layout.n_cells > MAX_COUNTS:
+        raise TooManyOutcomes(
+            f"The convolution would take {counts_per_cell * survey.layout.n_cells:,} counts, "
+            f"past the limit of {MAX_COUNTS:,}. Use cross_simulate."
+        )

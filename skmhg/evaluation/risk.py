@@ -1,0 +1,117 @@
+"""The expected squared error of an estimator."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, normalize, total
+from .._core.posterior import Posterior
+from .._core.prior import RIGID
+from ..bayes.base import PosteriorEstimator
+from ..intervals.exact import ExactInterval
+from ..tables.batch import Tables
+from .scoring import MAX_OUTCOMES, expected_score, fit_row_wise, innermost, is_row_wise, simplify
+from .survey import Survey, read_survey
+
+
+def exact_risk(estimator: Any, population: Any, design: Any) -> float:
+    """Return the expected sum of squared errors, without Monte Carlo error.
+
+    Estimators that are linear in the counts have a closed form at any population size: plain
+    expansion, `XOnlyBayes` with a fixed prior, `XYBayes` at infinite concentration and, for a
+    stratified sample with known sizes, post-stratification and any fixed prior. Otherwise the
+    outcomes are enumerated, each fitted alone.
+
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        The risk is in its units: counts if it has a `population_size`, and else shares.
+    population : list, array, dict, Series or DataFrame
+        A table of whole counts, or of shares that sum to 1.
+    design : SamplingDesign
+        How it is sampled.
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    ValueError
+        At once, if there are more than a million outcomes to enumerate, or 20 million cells in
+        all; 10,000 outcomes for a pipeline. `cross_simulate` has no such limit.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmhg import XOnlyBayes
+    >>> from skmhg.evaluation import SamplingDesign, exact_risk
+    >>> model = XOnlyBayes(population_size=10, prior="uniform", concentration=np.inf)
+    >>> round(exact_risk(model, [5, 5], SamplingDesign(4)), 4)
+    1.3333
+    """
+    estimator = simplify(estimator)
+    return survey_risk(estimator, read_survey(population, design, innermost(estimator)))
+
+
+def survey_risk(estimator: Any, survey: Survey, limit: int = MAX_OUTCOMES) -> float:
+    """Do the work of `exact_risk` on validated input."""
+    if is_row_wise(estimator) and (survey.quotas is None or survey.sizes_known):
+        expected = survey.expected()
+        model = fit_row_wise(estimator, expected)
+        slopes = _slopes(model, expected, survey)
+        if slopes is not None:
+            bias = model.predict(expected)[0] - survey.truth.ravel()
+            return float(bias @ bias + _variance(*slopes, survey))
+    return -expected_score(estimator, survey, "neg_squared_error", limit)
+
+
+def _slopes(model: Any, expected: Tables, survey: Survey) -> tuple[Array, Array] | None:
+    """Return each cell's slope in its own count and in its group count, if that is all it has."""
+    sampled, none = total(expected.cells)[0], np.zeros(survey.layout.shape)
+    fixed_groups = survey.quotas is not None or survey.layout.n_groups == 1
+    uses_groups = survey.has_group_counts and survey.layout.n_groups > 1
+    if not isinstance(model, PosteriorEstimator):
+        if uses_groups and isinstance(model, ExactInterval):
+            if not (fixed_groups and sampled[total(survey.cells) > 0].all()):
+                return None
+            sizes = total(model.predict(expected).reshape(none.shape))
+            return sizes[:, None] / np.maximum(sampled, 1)[:, None], none
+        return np.array(survey.truth.sum() / max(survey.n_sampled, 1)), none
+
+    uses_groups = uses_groups and model._uses_group_counts
+    if not model._choice.is_fixed or (uses_groups and model._overlapping() and survey.in_counts):
+        return None
+    groups, within = model._shared_priors()
+    rigid_groups, rigid_within = (
+        ((prior.concentration > RIGID**0.7) | (prior.concentration == 0)).all()
+        for prior in (groups, within)
+    )
+    settled = rigid_groups or (uses_groups and survey.sizes_known and survey.in_counts)
+    one_dirichlet = model._choice.single and not uses_groups
+    if not (fixed_groups or one_dirichlet or (rigid_within and settled)):
+        return None
+    tables = model._usable(expected)
+    posterior = Posterior(tables.cells, tables.further, tables.population, groups, within)
+    per_item = posterior.group_mean()[0] / np.maximum(within.concentration[0] + sampled, 1e-300)
+    by_group = within.centre[0] if uses_groups and survey.in_counts else none
+    return survey.in_counts + per_item[:, None], by_group
+
+
+def _variance(own: Array, by_group: Array, survey: Survey) -> float:
+    """Add up the variances of ``own * count + by_group * group count``."""
+
+    def scale(drawn: Any, size: Any) -> Any:
+        return drawn if size is None else drawn * (size - drawn) / np.maximum(size - 1, 1)
+
+    if survey.quotas is not None:
+        shares, sizes = normalize(survey.cells), total(survey.cells)
+        return (own**2 * scale(survey.quotas, sizes)[:, None] * shares * (1 - shares)).sum()
+    shares = survey.cells / survey.cells.sum()
+    group = total(shares)[:, None]
+    variance = own**2 * scale(survey.n_sampled, survey.size) * shares * (1 - shares)
+    variance += by_group**2 * scale(survey.n_counted, survey.size) * group * (1 - group)
+    if survey.size is not None and not survey.independent:
+        rivalry = survey.n_sampled * survey.n_counted / max(survey.size - 1, 1)
+        variance -= 2 * own * by_group * rivalry * shares * (1 - group)
+    return variance.sum()

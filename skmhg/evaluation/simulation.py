@@ -1,0 +1,164 @@
+"""Repeated sampling from a known population."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._core.arrays import Array, batches
+from ..bayes.estimators import XOnlyBayes
+from ..tables.limits import MAX_VALUES, check_result_size
+from ..tables.validation import check_whole
+from .scoring import innermost, read_scoring, score_outcomes, simplify
+from .survey import Survey, read_survey
+
+_CELLS_AT_ONCE = 1 << 16
+_DRAWS_AT_ONCE = 2500
+
+
+def _seeded_batches(survey: Survey, n_draws: int, random_state: Any) -> list[tuple[Any, int]]:
+    """Give each batch a seed of its own, so that results do not depend on who runs it."""
+    budget = min(_CELLS_AT_ONCE, _DRAWS_AT_ONCE * survey.layout.n_cells)
+    sizes = [rows.stop - rows.start for rows in batches(n_draws, survey.layout.n_cells, budget)]
+    entropy = np.random.default_rng(random_state).integers(2**63, size=2)
+    return list(zip(np.random.SeedSequence(entropy.tolist()).spawn(len(sizes)), sizes, strict=True))
+
+
+def simulate(
+    population: Any, design: Any, n_draws: int = 1000, *, random_state: Any = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Draw samples from a population, as ``X, y`` for ``GridSearchCV``.
+
+    A prior learned from many draws of one population has seen the truth. Give Bayes
+    estimators ``pool_tables=False`` on these rows, or use `cross_simulate`.
+
+    Parameters
+    ----------
+    population : list, array, dict, Series or DataFrame
+        A table of whole counts, or of shares that sum to 1.
+    design : SamplingDesign
+        How to sample.
+    n_draws : int, default=1000
+        The number of samples.
+    random_state : int or numpy.random.Generator, optional
+        The seed.
+
+    Returns
+    -------
+    X : DataFrame of shape (n_draws, n_columns)
+        The samples, with any group counts, as rows that carry their layout.
+    y : DataFrame of shape (n_draws, n_cells)
+        The population, in every row.
+
+    Examples
+    --------
+    >>> from skmhg.evaluation import SamplingDesign, simulate
+    >>> X, y = simulate([[40, 10], [5, 45]], SamplingDesign(20, 30), 100, random_state=0)
+    >>> X.shape, y.shape
+    ((100, 6), (100, 4))
+    """
+    survey, n_draws = read_survey(population, design), check_whole(n_draws, "n_draws", least=1)
+    check_result_size(n_draws * survey.layout.n_cells, f"{n_draws:,} draws")
+    parts = [
+        survey.draw(np.random.default_rng(seed), size)
+        for seed, size in _seeded_batches(survey, n_draws, random_state)
+    ]
+    cells, further = np.vstack([p.cells for p in parts]), np.vstack([p.further for p in parts])
+    X = survey.tables(cells, further).to_frame()
+    truth = survey.truth.ravel().astype(float if survey.size is None else np.int64)
+    return X, pd.DataFrame(
+        np.tile(truth, (n_draws, 1)), columns=X.columns[: len(truth)], copy=False
+    )
+
+
+def cross_simulate(
+    estimator: Any,
+    population: Any,
+    design: Any,
+    *,
+    n_draws: int = 1000,
+    scoring: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Score an estimator on repeated samples from a population.
+
+    Each draw is scored as if the estimator had been fitted on it alone, and ``fit`` never sees
+    the truth. This package's estimators and scorers run on whole batches; anything else is
+    refitted for every draw, which is far slower. A leading `Tabulator` is skipped.
+
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        Scores are in its units: counts if it has a `population_size`, and else shares.
+    population, design, n_draws
+        As in `simulate`.
+    scoring : str, callable, list or dict, optional
+        Names from `skmhg.metrics.get_scorer_names` or scikit-learn, or callables
+        ``(estimator, X, y)``. By default ``"neg_squared_error"`` and, for interval estimators,
+        ``"joint_coverage"`` and ``"neg_mean_width"``.
+    n_jobs : int, optional
+        The number of joblib workers. Any backend gives the same result for one seed.
+    random_state : int or numpy.random.Generator, optional
+        The seed, which gives the same draws as in `simulate`.
+    progress : bool, default=False
+        Whether to show a progress bar, which needs the ``progress`` extra.
+
+    Returns
+    -------
+    dict
+        For each scorer, ``"test_<name>"`` holds the score of each draw, ``"mean_test_<name>"``
+        their mean and ``"sem_test_<name>"`` its Monte Carlo standard error. A single scorer's
+        name is ``"score"``.
+
+    Examples
+    --------
+    >>> from skmhg import WaldInterval
+    >>> from skmhg.evaluation import SamplingDesign, cross_simulate
+    >>> result = cross_simulate(WaldInterval(), [0.9, 0.1], SamplingDesign(10), random_state=0)
+    >>> result["mean_test_joint_coverage"] < 0.7
+    True
+    """
+    estimator = simplify(estimator)
+    final = innermost(estimator)
+    survey = read_survey(population, design, final)
+    n_draws = check_whole(n_draws, "n_draws", least=2, most=MAX_VALUES)
+    if scoring is None:
+        bounds = hasattr(final, "predict_interval") and not isinstance(final, XOnlyBayes)
+        scoring = ["neg_squared_error"] + ["joint_coverage", "neg_mean_width"] * bounds
+    return score_survey(
+        estimator, survey, read_scoring(scoring), n_draws, random_state, n_jobs, progress
+    )
+
+
+def score_survey(
+    estimator: Any,
+    survey: Survey,
+    scorers: dict[str, Any],
+    n_draws: int,
+    random_state: Any,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Do the work of `cross_simulate` on validated input."""
+    seeded = _seeded_batches(survey, n_draws, random_state)
+    parts = Parallel(n_jobs=n_jobs, return_as="generator")(
+        delayed(_score_batch)(estimator, survey, list(scorers.values()), *batch) for batch in seeded
+    )
+    if progress:
+        from tqdm.auto import tqdm
+
+        parts = tqdm(parts, total=len(seeded), unit="batch")
+    result: dict[str, Any] = {}
+    for name, scores in zip(scorers, np.hstack(list(parts)), strict=True):
+        result[f"test_{name}"] = scores
+        result[f"mean_test_{name}"] = float(scores.mean())
+        result[f"sem_test_{name}"] = float(scores.std(ddof=1) / n_draws**0.5)
+    return result
+
+
+def _score_batch(estimator: Any, survey: Survey, scorers: list[Any], seed: Any, size: int) -> Array:
+    tables = survey.draw(np.random.default_rng(seed), size)
+    return score_outcomes(estimator, tables, survey, scorers)

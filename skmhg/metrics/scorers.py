@@ -1,0 +1,144 @@
+"""The metrics as scikit-learn scorers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._core.arrays import Array, normalize, total
+from ..intervals.forwarding import final_step, predict_interval
+from ..tables.batch import Tables
+from ..tables.estimator import RowEstimator
+from ..tables.truth import read_truth
+from ..tables.validation import check_choice, refuse
+from .functions import (
+    aberration_rate,
+    cell_coverage,
+    interval_score,
+    joint_coverage,
+    mean_width,
+    squared_error,
+    volume,
+)
+
+
+class Predictions:
+    """What a fitted estimator or pipeline says about `X`, computed once for several scorers."""
+
+    def __init__(self, estimator: Any, X: Any, y: Any) -> None:
+        self.estimator, self.X = final_step(estimator, X)
+        self.tables: Tables | None = None
+        if isinstance(self.estimator, RowEstimator):
+            self.X = self.tables = self.estimator._read(self.X)
+        self.y = y
+
+    @cached_property
+    def estimates(self) -> Array:
+        return self.estimator.predict(self.X)
+
+    @cached_property
+    def intervals(self) -> Array:
+        return predict_interval(self.estimator, self.X)
+
+    @cached_property
+    def truth(self) -> Any:
+        """The true tables, in the estimator's order and units."""
+        if self.y is None:
+            raise ValueError("This scorer needs the true tables as y.")
+        if self.tables is None:
+            return self.y
+        tables = self.tables
+        truth = read_truth(self.y, tables.flat.shape, tables.index, tables.layout)
+        if tables.population is None:
+            return normalize(truth)
+        size, sums = tables.population, total(truth)
+        are_shares = abs(sums - 1) < 1e-6
+        refuse(
+            ~are_shares & (abs(sums - size) > 1e-9 * size),
+            lambda t: (
+                f"The truth of {tables.name(t)} adds up to {sums[t]:,g}, "
+                f"but its population_size is {size[t]:,.0f}."
+            ),
+        )
+        return np.where(are_shares[:, None], (truth * size[:, None]).round(6), truth)
+
+    @property
+    def feasibility(self) -> dict[str, Any]:
+        if self.tables is None:
+            return {}
+        return {"population_size": self.tables.population, "observed": self.tables.flat}
+
+
+_PER_TABLE: dict[str, Callable[[Predictions], Array]] = {
+    "neg_squared_error": lambda p: -squared_error(p.truth, p.estimates, per_table=True),
+    "joint_coverage": lambda p: joint_coverage(p.truth, p.intervals, per_table=True),
+    "cell_coverage": lambda p: cell_coverage(p.truth, p.intervals, per_table=True),
+    "neg_mean_width": lambda p: -mean_width(p.intervals, per_table=True),
+    "neg_volume": lambda p: -volume(p.intervals, per_table=True),
+    "neg_aberration_rate": lambda p: -aberration_rate(p.intervals, per_table=True, **p.feasibility),
+    "neg_interval_score": lambda p: (
+        -interval_score(
+            p.truth, p.intervals, confidence_level=p.estimator.confidence_level, per_table=True
+        )
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A callable ``(estimator, X, y)`` for which greater is better."""
+
+    name: str
+
+    def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        return float(
+            np.average(self.per_table(Predictions(estimator, X, y)), weights=sample_weight)
+        )
+
+    def per_table(self, predictions: Predictions) -> Array:
+        return _PER_TABLE[self.name](predictions)
+
+
+def get_scorer(name: str) -> Scorer:
+    """Return a scorer for ``cross_validate`` and ``GridSearchCV``; it sees through pipelines.
+
+    A labelled ``y`` is matched by label, and counts and shares are converted to the
+    estimator's units. The interval score is taken at the estimator's `confidence_level`.
+
+    Parameters
+    ----------
+    name : str
+        One of `get_scorer_names`. Losses are negated, so that greater is better.
+
+    Returns
+    -------
+    callable
+
+    Examples
+    --------
+    >>> from skmhg import ExactInterval
+    >>> from skmhg.metrics import get_scorer
+    >>> model = ExactInterval(population_size=200).fit([[3, 17]])
+    >>> get_scorer("joint_coverage")(model, [[3, 17]], [[40, 160]])
+    1.0
+    """
+    return Scorer(check_choice(name, "A scorer's name", _PER_TABLE))
+
+
+def get_scorer_names() -> list[str]:
+    """List the names that `get_scorer` knows.
+
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
+    >>> from skmhg.metrics import get_scorer_names
+    >>> get_scorer_names()
+    ['neg_squared_error', 'joint_coverage', 'cell_coverage', 'neg_mean_width', 'neg_volume',
+     'neg_aberration_rate', 'neg_interval_score']
+    """
+    return list(_PER_TABLE)
