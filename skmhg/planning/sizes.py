@@ -1,0 +1,156 @@
+"""Sample sizes for a random sample."""
+
+from bisect import bisect_left
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._core.arrays import Array
+from .._core.box import Windows
+from .._core.exact import known_size_bounds
+from .._core.hypergeometric import UNBOUNDED, outcome, probability, probit
+from .._core.inversion import TIE
+from .._core.search import last_positive
+from ..tables.limits import MAX_LABELS
+from ..tables.population import read_population
+from ..tables.validation import check_claim, check_fraction, check_whole
+from .search import check_width, size_for
+
+MAX_PLANNED = 10**6
+_CENTRAL_COUNTS = 500
+
+
+def sample_size_for_width(
+    width: float,
+    expected: Any = None,
+    *,
+    population_size: int | None = None,
+    n_categories: int = 2,
+    assurance: float = 0.9,
+    confidence_level: float = 0.95,
+    simultaneous: bool = True,
+) -> int:
+    """Return the size of a random sample for which no `ExactInterval` is wider than `width`.
+
+    Parameters
+    ----------
+    width : float
+        Upper less lower bound, so 40 for ±20: in items with a `population_size`, else a share.
+    expected : list, array, dict, Series or DataFrame, optional
+        A guess at the population's cells, as counts or shares. The chance of meeting the width
+        is computed exactly for it. Without it, the plan is for the widest outcome.
+    population_size : int, optional
+        The number of items.
+    n_categories : int, default=2
+        The number of cells, if `expected` is not given.
+    assurance : float, default=0.9
+        The least chance of meeting the width if `expected` is right.
+    confidence_level, simultaneous
+        As in `ExactInterval`.
+
+    Returns
+    -------
+    int
+        The size. Widths fall in small jagged steps, so a slightly smaller one may also do.
+
+    Raises
+    ------
+    ValueError
+        If the width needs more than about a million items.
+
+    Examples
+    --------
+    >>> from skmhg.planning import sample_size_for_width
+    >>> sample_size_for_width(40, population_size=2000)
+    1658
+    >>> sample_size_for_width(40, [0.95, 0.05], population_size=2000)
+    1001
+    """
+    claim = check_claim(confidence_level, simultaneous)
+    assurance = check_fraction(assurance, "assurance")
+    size = UNBOUNDED
+    if population_size is not None:
+        size = float(check_whole(population_size, "population_size", least=2))
+    wanted = check_width(width, 1 if population_size is None else size)
+    wanted *= UNBOUNDED if population_size is None else 1
+    stock = None if expected is None else _expected_stock(expected, size)
+    n_cells = (
+        check_whole(n_categories, "n_categories", 2, MAX_LABELS) if stock is None else len(stock)
+    )
+
+    def widths(counts: Array, sample: float) -> Array:
+        """Take counts of shape (any number, cells)."""
+        each, chosen = np.ones((len(counts), 1)), np.ones((1, n_cells), dtype=bool)
+        bounds = known_size_bounds(counts[:, None], sample * each, size * each, claim, chosen)[:, 0]
+        return bounds[..., 1] - bounds[..., 0]
+
+    def widest(sample: float) -> float:
+        counts = sample // 2 + np.arange(-_CENTRAL_COUNTS, _CENTRAL_COUNTS + 1)
+        counts = np.resize(counts.clip(0, sample), (-(-len(counts) // n_cells), n_cells))
+        return widths(counts, sample).max()
+
+    def assured(sample: float) -> float:
+        assert stock is not None
+        windows = Windows.around(stock[None], np.array([sample]))
+        each = widths(windows.counts[:, 0], sample)[:, None]
+        candidates = np.unique(each)
+        at = bisect_left(candidates, assurance, key=lambda w: windows.chance(each <= w)[0])
+        return candidates[min(at, len(candidates) - 1)]
+
+    variance = 0.25 if stock is None else (stock / size * (1 - stock / size)).max()
+    z = -ndtri(claim.tail_level(n_cells if n_cells > 2 else 1))
+    unlimited = 4 * z * z * variance / (wanted / size) ** 2 + z * z / (wanted / size)
+    guess = unlimited / (1 + unlimited / size)
+    if guess > MAX_PLANNED:
+        raise ValueError(
+            f"A width of {width} needs about {guess:,.0f} items, past the limit of "
+            f"{MAX_PLANNED:,} for planning."
+        )
+    most = min(size, 10 * guess + 1000)
+    return size_for(wanted, widest if stock is None else assured, 1, most, guess)
+
+
+def _expected_stock(expected: Any, size: float) -> Array:
+    cells = read_population(expected)[1].ravel()
+    if len(cells) < 2:
+        raise ValueError("expected needs at least two cells, such as [0.05, 0.95].")
+    return np.diff(np.rint(cells.cumsum() / cells.cumsum()[-1] * size), prepend=0)
+
+
+def sample_size_for_defects(
+    population_size: int, max_defects: int, *, confidence_level: float = 0.95
+) -> int:
+    """Return the smallest random sample that, if it is clean, shows "at most so many defects".
+
+    Parameters
+    ----------
+    population_size : int
+        The number of items.
+    max_defects : int
+        The most defective items that the claim allows in the population.
+    confidence_level : float, default=0.95
+        The least chance of finding a defect if there are more.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from skmhg.planning import sample_size_for_defects
+    >>> sample_size_for_defects(400, 2)
+    253
+    """
+    alpha = check_claim(confidence_level).alpha
+    size = check_whole(population_size, "population_size", least=1)
+    too_many = check_whole(max_defects, "max_defects", most=size) + 1
+    if too_many > size:
+        return 0
+    none, marked, whole = np.array([[0.0], [too_many], [size]])
+
+    def excess(sample: Array, _: Array) -> Array:
+        return probit(probability(outcome(none, sample, marked, whole))) - ndtri(alpha * TIE)
+
+    guess = -whole * np.expm1(np.log(alpha) / too_many)
+    return int(last_positive(excess, none, whole - marked, guess, guess / 2)[0]) + 1
