@@ -22,6 +22,8 @@ GRID = 2.0 ** np.arange(-6, 21)
 _SMOOTHING_GRID = 4.0 ** np.arange(-2, 4)
 _ROUNDS = 4
 _FEW_SHARES = 12
+# In steps of the grid.
+_GROUP_SPREAD = 0.7
 
 
 def learn_prior(
@@ -77,7 +79,6 @@ def _average(weights: Array, grid: Array, sizes: Array) -> tuple[Array, Array, A
     Returns it, the doubt about that shrinkage, and each grid point's say in the centre.
     """
     sizes = np.maximum(sizes, 1)[..., None]
-    weights = weights[:, None, :]
     kept = sizes / (grid + sizes)
     say = weights * (grid / (grid + sizes))
     on_centre, on_data = total(say), total(weights * kept)
@@ -113,7 +114,8 @@ def _size_cost(sizes: Array, grid: Array) -> Array:
     n_problems, _, m = sizes.shape
     group, size, times = _tally(sizes)
     strengths = np.broadcast_to(grid, (n_problems, m, grid.shape[-1]))[group // m, group % m]
-    return sum_by(group // m, times * log_rising_excess(strengths, size), n_problems)
+    costs = sum_by(group, times * log_rising_excess(strengths, size), n_problems * m)
+    return costs.reshape(n_problems, m, -1)
 
 
 def _freedom(counts: Array) -> Array:
@@ -129,9 +131,9 @@ def _around(centre: Array, counts: Array) -> tuple[Prior, Array]:
     share = centre.reshape(-1)[cell, None]
     terms = times * (log_rising_excess(share * GRID, count) + count * np.log(share))
     sizes = total(counts)
-    likelihood = sum_by(cell // (m * n), terms, n_problems) - _size_cost(sizes, GRID)
+    likelihood = sum_by(cell // (m * n), terms, n_problems) - _size_cost(sizes, GRID).sum(axis=1)
     weights, evidence = _posterior_weights(likelihood + _log_hyperprior(_freedom(counts)))
-    concentration, doubt, _ = _average(weights, GRID, sizes.mean(axis=1))
+    concentration, doubt, _ = _average(weights[:, None], GRID, sizes.mean(axis=1))
     return Prior(centre, concentration, np.zeros_like(doubt), doubt), evidence
 
 
@@ -153,9 +155,8 @@ def _across_tables(counts: Array, concentration: Array | None, diagonal: Array) 
         looks = _looks(strength * share, count)
     cost = log_rising_excess(strength * share, count) + (count - looks) * np.log(share)
     sizes = total(counts)
-    log_joint = sum_by(group // m, times * cost, n_problems) - _size_cost(sizes, grid)
-    if concentration is None:
-        log_joint += _log_hyperprior(_freedom(counts) * (1 - 1 / n_tables))
+    own = sum_by(group, times * cost, n_problems * m).reshape(grid.shape) - _size_cost(sizes, grid)
+    shared = np.empty((n_problems, n_grid))
 
     in_cell = sum_by(slot, times * looks, len(filled))
     centres = np.empty((n_grid, n_problems, m, n))
@@ -165,18 +166,35 @@ def _across_tables(counts: Array, concentration: Array | None, diagonal: Array) 
         common[:, filled] = in_cell[:, part].T
         common = common.reshape(-1, m, n)
         above, evidence = _across_groups(common, diagonal)
+        by_group = above.log_sequence_chance(common)
+        own[..., part] += by_group.reshape(-1, n_problems, m).transpose(1, 2, 0)
+        shared[:, part] = (evidence - total(by_group)).reshape(-1, n_problems).T
         above = limit_shrinkage(above, common[:, None])
-        log_joint[:, part] += evidence.reshape(-1, n_problems).T
         centres[part] = above.mean(common).reshape(-1, n_problems, m, n)
         doubts[part] = (1 / (above.precision(common) + 1)).reshape(-1, n_problems, m)
 
-    learned, doubt, say = _average(_posterior_weights(log_joint)[0], grid, sizes.mean(axis=1))
+    weights = np.ones(grid.shape)
+    if concentration is None:
+        weights = _group_weights(
+            own, shared + _log_hyperprior(_freedom(counts) * (1 - 1 / n_tables))
+        )
+    learned, doubt, say = _average(weights, grid, sizes.mean(axis=1))
     return Prior(
         np.einsum("pgh,hpgc->pgc", say, centres),
         learned if concentration is None else grid[..., 0],
         np.einsum("pgh,hpg->pg", say, doubts),
         doubt,
     )
+
+
+def _group_weights(own: Array, shared: Array) -> Array:
+    """Weigh the grid for each group, whose concentration lies near one that all groups share."""
+    steps = np.arange(len(GRID))
+    near = normalize(np.exp(-abs(steps[:, None] - steps) / _GROUP_SPREAD))
+    likelihood = _posterior_weights(own)[0]
+    given_shared = likelihood @ near.T
+    weights = _posterior_weights(shared + np.log(given_shared).sum(axis=1))[0]
+    return likelihood * ((weights[:, None] / given_shared) @ near)
 
 
 def _across_groups(counts: Array, diagonal: Array) -> tuple[Prior, Array]:
@@ -219,10 +237,10 @@ def _across_groups(counts: Array, diagonal: Array) -> tuple[Prior, Array]:
         sum_by(problem, cost, n_problems)
         + evidence
         + betaln(n_own + 1, n_other + 1)
-        + np.tile(_log_hyperprior(freedom) - _size_cost(sizes[:, None], GRID), n_models)
+        + np.tile(_log_hyperprior(freedom) - _size_cost(sizes[:, None], GRID).sum(axis=1), n_models)
     )
     weights, evidence = _posterior_weights(log_joint - np.log(n_models))
-    concentration, doubt, say = _average(weights, grid, sizes)
+    concentration, doubt, say = _average(weights[:, None], grid, sizes)
 
     has_own = diagonal >= 0
     extra = say * (heavy * (n_own + 1) / (n_own + n_other + 2))[:, None] * has_own[:, None]

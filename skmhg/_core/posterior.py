@@ -129,10 +129,12 @@ class Posterior:
     def log_evidence(self) -> Array:
         """Return each table's marginal log-likelihood."""
         cells = log_orderings(self.cells.reshape(len(self.cells), -1))
-        cells += self.within.log_sequence_chance(self.cells)
+        cells += total(self.within.log_sequence_chance(self.cells))
         if self._overlap:
-            groups = self.groups.log_sequence_chance(self._sampled[:, None])
+            groups = self.groups.log_sequence_chance(self._sampled[:, None])[:, 0]
             return cells + groups + self._overlap.log_chance()
         return (
-            cells + self.groups.log_sequence_chance(self._seen) + log_orderings(self.group_counts)
+            cells
+            + self.groups.log_sequence_chance(self._seen)[:, 0]
+            + log_orderings(self.group_counts)
         )

@@ -56,11 +56,11 @@ class Prior:
         return known * (1 - extra) / (1 + known * extra)
 
     def log_sequence_chance(self, counts: Array) -> Array:
-        """Return each table's log chance of drawing its counts in one particular order."""
+        """Return each group's log chance of drawing its counts in one particular order."""
         strengths = np.maximum(self.strengths, 1e-300)
         cells = log_rising_excess(strengths, counts) + xlogy(counts, self.centre)
         sizes = log_rising_excess(np.maximum(self.concentration, 1e-300), total(counts))
-        return total(total(cells) - sizes)
+        return total(cells) - sizes
 
 
 def log_orderings(counts: Array) -> Array:
