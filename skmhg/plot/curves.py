@@ -118,7 +118,7 @@ class RiskDisplay(_CurveDisplay):
         estimator = simplify(estimator)
         try:
             return survey_risk(
-                estimator, read_survey(population, design, innermost(estimator)), n_draws
+                estimator, read_survey(population, design, innermost(estimator)), 10 * n_draws
             )
         except TooManyOutcomes:
             return super()._evaluate(estimator, population, design, n_draws, seed)
