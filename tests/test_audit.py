@@ -15,9 +15,10 @@ def classifier(seed, n_items=3000):
     return truth, np.where(rng.random(n_items) < 0.85, truth, rng.choice(4, n_items))
 
 
-def true_metrics(truth, predicted):
-    *scores, support = precision_recall_fscore_support(truth, predicted, zero_division=0)
-    return np.hstack([accuracy_score(truth, predicted), *scores, support / len(truth)])
+def true_metrics(truth, predicted, weights=None):
+    *scores, support = precision_recall_fscore_support(truth, predicted, sample_weight=weights)
+    accuracy = accuracy_score(truth, predicted, sample_weight=weights)
+    return np.hstack([accuracy, *scores, support / support.sum()])
 
 
 TRUTH, PREDICTED = classifier(0)
@@ -75,6 +76,13 @@ def test_all_forms_give_one_report():
         assert_allclose(report[NUMBERS], expected[NUMBERS], rtol=1e-9)
 
 
+def test_estimates_are_scikit_learns_with_weights():
+    truth, predicted = TRUTH[:200], PREDICTED[:200]
+    weights = (np.bincount(PREDICTED) / np.bincount(predicted))[predicted]
+    expected = true_metrics(truth, predicted, weights)
+    assert_allclose(audit_classifier(PARTIAL, PREDICTED)["estimate"], expected)
+
+
 def test_boolean_classes():
     expected = audit_classifier(np.sign(PARTIAL), np.sign(PREDICTED))[NUMBERS]
     assert_allclose(audit_classifier(np.sign(PARTIAL), PREDICTED > 0)[NUMBERS], expected)
@@ -97,13 +105,12 @@ def test_a_single_class_and_no_labels():
     assert audit_classifier([None] * 4, list("aabb")).loc[0, ["lower", "upper"]].tolist() == [0, 1]
 
 
-def test_the_areas_of_olofsson_2014_are_well_inside():
-    table = [[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]]
-    report = audit_table(table, [200_000, 150_000, 3_200_000, 6_450_000])
-    hectares = report.query("metric == 'prevalence'")[NUMBERS] * 900_000
-    published = np.array([21158, 11686, 285770, 581386])
-    place = (published - hectares["lower"]) / (hectares["upper"] - hectares["lower"])
-    assert place.between(0.15, 0.85).all()
+def test_a_rare_class_may_hide_in_a_large_group():
+    table, sizes = np.array([[48, 2], [0, 200]]), np.array([10_000, 5_000_000])
+    rare = audit_table(table, sizes).query("metric == 'prevalence'").iloc[0]
+    # None of 200 is seen one time in 40 when the large group holds this share of the class.
+    hidden = 1 - 0.025 ** (1 / 200)
+    assert_allclose(rare["upper"], (0.96 * 10_000 + hidden * 5e6) / sizes.sum(), rtol=0.03)
 
 
 @pytest.mark.parametrize(

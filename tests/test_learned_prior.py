@@ -54,6 +54,15 @@ def test_error_against_the_plain_estimate(kind, population, sample_size, most):
     assert error_ratio(model, X, population.ravel()) < most
 
 
+def test_shrinking_leaves_accuracy_unbiased():
+    population = np.eye(8, dtype=int) * 900 + 2
+    population[[0, 1, 2, 5], [1, 0, 3, 4]] = 150
+    X = sample_rows(np.random.default_rng(0), population, 200, 1000)
+    model = XYBayes(population_size=population.sum(), table_shape=(8, 8), pool_tables=False)
+    found = predictions(model, X)[:, ::9].sum(axis=1).mean()
+    assert abs(found - population.trace()) < 0.003 * population.sum()
+
+
 def areas(concentration, n_tables, seed=0):
     rng = np.random.default_rng(seed)
     centre = np.arange(1, 13) / 78

@@ -34,10 +34,10 @@ def test_group_totals():
     assert_array_equal(found[ENDS], expected[ENDS])
 
 
-def test_totals_add_up_the_cells_and_beat_their_bounds():
+def test_totals_are_post_stratified_and_beat_the_cells_bounds():
     totals = estimate_totals(TABLE, group_sizes=SIZES)
     cells = estimate(TABLE, group_sizes=SIZES).groupby("category").sum()
-    assert_allclose(totals["estimate"], cells["estimate"])
+    assert_allclose(totals["estimate"], SIZES / TABLE.sum(axis=1) @ TABLE)
     assert (np.diff(totals[ENDS]) < 0.7 * np.diff(cells[ENDS])).all()
 
 

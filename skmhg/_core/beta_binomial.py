@@ -34,7 +34,8 @@ def equal_tails(a: Array, b: Array, size: Array | None, claim: Claim) -> Array:
             )
         return result
 
-    return np.stack([lower_end(a, b, claim.lower), top - lower_end(b, a, claim.upper)], axis=-1)
+    lower, upper = lower_end(a, b, claim.lower), top - lower_end(b, a, claim.upper)
+    return np.stack([np.minimum(lower, upper), upper], axis=-1)
 
 
 def beta_quantile(level: Array, a: Array, b: Array) -> Array:

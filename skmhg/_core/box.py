@@ -7,6 +7,7 @@ Independent binomials, conditioned on their sum, are multivariate hypergeometric
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from scipy.fft import irfft, next_fast_len, rfft
 
 from .arrays import Array, batches, total
@@ -45,6 +46,29 @@ class Windows:
         )
         weights = np.exp(logs - logs.max(axis=0))
         return cls(np.minimum(counts, most), weights / weights.sum(axis=0), sample)
+
+    def draw(self, rng: Generator, n_draws: int) -> Array:
+        """Draw the first sample many times: all cells but one independently, then by rejection.
+
+        The largest cell takes what is left, with its own weight as the chance of acceptance.
+        """
+        counts, weights = self.counts[:, 0].T, self.weights[:, 0].T
+        means = total(counts * weights)
+        last = means.argmax()
+        others = np.arange(len(counts)) != last
+        acceptance = np.pad(weights[last] / weights[last].max(), 1)
+        parts, missing = [], n_draws
+        while missing > 0:
+            tries = int(1.1 * missing * (self.sample[0] / means[last]) ** 0.5) + 50
+            # A shuffled histogram is an independent sample, at a tenth of a binomial's cost.
+            drawn = counts[others].repeat(rng.multinomial(tries, weights[others]).ravel())
+            drawn = rng.permuted(drawn.reshape(-1, tries), axis=1)
+            left = self.sample[0] - drawn.sum(axis=0)
+            place = (left - counts[last, 0]).astype(np.intp) + 1
+            kept = np.flatnonzero(rng.random(tries) < acceptance.take(place, mode="clip"))[:missing]
+            parts.append(np.insert(drawn[:, kept], last, left[kept], axis=0).T)
+            missing -= len(kept)
+        return np.concatenate(parts)
 
     def chance(self, inside: Array) -> Array:
         """Return each sample's mean of the product over cells of `inside`, shaped like `counts`."""

@@ -14,15 +14,17 @@ import numpy as np
 from scipy.special import betaln, xlogy
 
 from .arrays import Array, batches, distinct, normalize, sum_by, total
-from .prior import Prior, limit_shrinkage
+from .prior import Prior
+from .safeguards import keep_diagonal_total, limit_shrinkage
 from .special import log_rising_excess
 
 GRID = 2.0 ** np.arange(-6, 21)
+# The square root of a concentration is half-Cauchy.
+_LOG_HYPERPRIOR = np.log(normalize(np.sqrt(GRID) / (1 + GRID)))
 # The last step only smooths a centre, so a few strengths per category are enough.
 _SMOOTHING_GRID = 4.0 ** np.arange(-2, 4)
 _ROUNDS = 4
-_FEW_SHARES = 12
-# In steps of the grid.
+# How far a group's concentration strays from the shared one, in steps of the grid.
 _GROUP_SPREAD = 0.7
 
 
@@ -50,20 +52,12 @@ def learn_prior(
     if centre is not None:
         prior, _ = _around(np.broadcast_to(centre, (n_problems, m, n)), counts)
     elif n_tables == 1:
-        prior, _ = _across_groups(counts[:, 0], diagonal)
+        prior, _, heavy = _across_groups(counts[:, 0], diagonal)
+        prior = limit_shrinkage(prior, counts, group_sizes)
+        return keep_diagonal_total(prior, counts, group_sizes, diagonal, heavy)
     else:
         prior = _across_tables(counts, None, diagonal)
     return limit_shrinkage(prior, counts, group_sizes)
-
-
-def _log_hyperprior(freedom: Array) -> Array:
-    """Weigh the grid: flat in the logarithm above 1, unless there are few free shares.
-
-    As with Stein's estimator, shrinking only a few shares cannot gain much anywhere without
-    losing somewhere, so large concentrations then start at a disadvantage.
-    """
-    caution = np.maximum(1 - (freedom - 1) / _FEW_SHARES, 0)[:, None]
-    return np.log(normalize(np.sqrt(GRID / (1 + GRID) ** (1 + caution))))
 
 
 def _posterior_weights(log_joint: Array) -> tuple[Array, Array]:
@@ -118,12 +112,6 @@ def _size_cost(sizes: Array, grid: Array) -> Array:
     return costs.reshape(n_problems, m, -1)
 
 
-def _freedom(counts: Array) -> Array:
-    """Count the shares that the data can move, over the tables and groups of each problem."""
-    n_problems, n = counts.shape[0], counts.shape[-1]
-    return total((total(counts) > 0).reshape(n_problems, -1).astype(float)) * (n - 1)
-
-
 def _around(centre: Array, counts: Array) -> tuple[Prior, Array]:
     """Learn the concentration around a given centre; also return the log evidence."""
     n_problems, _, m, n = counts.shape
@@ -132,14 +120,14 @@ def _around(centre: Array, counts: Array) -> tuple[Prior, Array]:
     terms = times * (log_rising_excess(share * GRID, count) + count * np.log(share))
     sizes = total(counts)
     likelihood = sum_by(cell // (m * n), terms, n_problems) - _size_cost(sizes, GRID).sum(axis=1)
-    weights, evidence = _posterior_weights(likelihood + _log_hyperprior(_freedom(counts)))
+    weights, evidence = _posterior_weights(likelihood + _LOG_HYPERPRIOR)
     concentration, doubt, _ = _average(weights[:, None], GRID, sizes.mean(axis=1))
     return Prior(centre, concentration, np.zeros_like(doubt), doubt), evidence
 
 
 def _across_tables(counts: Array, concentration: Array | None, diagonal: Array) -> Prior:
     """Learn the common table, and the concentration around it unless that is given."""
-    n_problems, n_tables, m, n = counts.shape
+    n_problems, _, m, n = counts.shape
     grid = GRID if concentration is None else concentration[..., None]
     grid = np.broadcast_to(grid, (n_problems, m, grid.shape[-1]))
     n_grid = grid.shape[-1]
@@ -165,7 +153,7 @@ def _across_tables(counts: Array, concentration: Array | None, diagonal: Array) 
         common = np.zeros((part.stop - part.start, n_problems * m * n))
         common[:, filled] = in_cell[:, part].T
         common = common.reshape(-1, m, n)
-        above, evidence = _across_groups(common, diagonal)
+        above, evidence, _ = _across_groups(common, diagonal)
         by_group = above.log_sequence_chance(common)
         own[..., part] += by_group.reshape(-1, n_problems, m).transpose(1, 2, 0)
         shared[:, part] = (evidence - total(by_group)).reshape(-1, n_problems).T
@@ -175,9 +163,7 @@ def _across_tables(counts: Array, concentration: Array | None, diagonal: Array) 
 
     weights = np.ones(grid.shape)
     if concentration is None:
-        weights = _group_weights(
-            own, shared + _log_hyperprior(_freedom(counts) * (1 - 1 / n_tables))
-        )
+        weights = _group_weights(own, shared + _LOG_HYPERPRIOR)
     learned, doubt, say = _average(weights, grid, sizes.mean(axis=1))
     return Prior(
         np.einsum("pgh,hpgc->pgc", say, centres),
@@ -197,11 +183,11 @@ def _group_weights(own: Array, shared: Array) -> Array:
     return likelihood * ((weights[:, None] / given_shared) @ near)
 
 
-def _across_groups(counts: Array, diagonal: Array) -> tuple[Prior, Array]:
-    """Learn from one table per problem; also return the log evidence."""
+def _across_groups(counts: Array, diagonal: Array) -> tuple[Prior, Array, Array]:
+    """Learn from one table per problem; also return the log evidence and the diagonal's chance."""
     n_problems, m, n = counts.shape
     if m == 1:
-        return _around(np.full(counts.shape, 1 / n), counts[:, None])
+        return *_around(np.full(counts.shape, 1 / n), counts[:, None]), np.zeros(n_problems)
 
     problem, group, category = np.nonzero(counts)
     count = counts[problem, group, category][:, None]
@@ -232,12 +218,11 @@ def _across_groups(counts: Array, diagonal: Array) -> tuple[Prior, Array]:
     cost -= xlogy(own, extra) + (looks - own) * np.log(common)
     shares, evidence = _smooth(pooled.transpose(0, 2, 1))
     sizes = total(counts)
-    freedom = _freedom(counts) * (1 - 1 / m)
     log_joint = (
         sum_by(problem, cost, n_problems)
         + evidence
         + betaln(n_own + 1, n_other + 1)
-        + np.tile(_log_hyperprior(freedom) - _size_cost(sizes[:, None], GRID).sum(axis=1), n_models)
+        + np.tile(_LOG_HYPERPRIOR - _size_cost(sizes[:, None], GRID).sum(axis=1), n_models)
     )
     weights, evidence = _posterior_weights(log_joint - np.log(n_models))
     concentration, doubt, say = _average(weights[:, None], grid, sizes)
@@ -247,7 +232,7 @@ def _across_groups(counts: Array, diagonal: Array) -> tuple[Prior, Array]:
     centre = (say - extra) @ shares
     centre[:, has_own, diagonal[has_own]] += total(extra)[:, has_own]
     centre_doubt = total(say / (n_own + pooled.sum(axis=1) + 2)[:, None])
-    return Prior(centre, concentration, centre_doubt, doubt), evidence
+    return Prior(centre, concentration, centre_doubt, doubt), evidence, total(weights * heavy)
 
 
 def _smooth(counts: Array) -> tuple[Array, Array]:

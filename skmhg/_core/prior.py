@@ -1,22 +1,15 @@
 """A Dirichlet prior for the shares within each group, and what it makes of counts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from .arrays import Array, largest, normalize, total
+from .arrays import Array, normalize, total
 from .special import log_rising_excess
 
 # Stands in for an infinite concentration: beside it, every allowed count rounds away.
 RIGID = 2.0**130
-
-# Stein's estimator moves by one unit of noise and breaks even at two.
-_STEIN_MULTIPLE = 1.5
-# Any one group may also risk this share of the whole table's noise.
-_TOLERANCE = 0.18
-# The limit leaves this much prior weight, so that no unseen cell becomes impossible.
-_LEAST_LIMIT = 0.15
 
 
 @dataclass(frozen=True)
@@ -66,37 +59,3 @@ class Prior:
 def log_orderings(counts: Array) -> Array:
     """Return the logarithm of the multinomial coefficient of the last axis."""
     return gammaln(total(counts) + 1) - total(gammaln(counts + 1))
-
-
-def limit_shrinkage(prior: Prior, counts: Array, group_sizes: Array | None = None) -> Prior:
-    """Lower each group's concentration until its shift is one that sampling noise can explain.
-
-    The likelihood listens to the many small cells, and squared error to the few large ones.
-    Where they disagree (a dominant cell, a group unlike the others), this is the James–Stein
-    bound: weight times squared distance from the centre may not pass the noise, less twice
-    the noise's largest principal part. `counts` is (problems, tables, groups, categories).
-    """
-    sizes = total(counts)
-    drawn = np.maximum(sizes, 1)
-    typical = drawn.mean(axis=1)
-    importance = normalize(sizes if group_sizes is None else group_sizes) ** 2 * (sizes > 0)
-    shares = counts / drawn[..., None]
-    gap = prior.centre[:, None] - shares
-    distance = importance * total(gap * gap)
-    concentration = prior.concentration
-    for _ in range(2):  # The noise is judged at the estimate, which the first pass moves.
-        weight = concentration[:, None] / (concentration[:, None] + drawn)
-        mean = shares + weight[..., None] * gap
-        variances = mean * (1 - mean)
-        noise = (importance * total(variances) / drawn).sum(axis=1)
-        principal = importance * np.minimum(largest(mean), 2 * largest(variances)) / drawn
-        allowed = _STEIN_MULTIPLE * np.maximum(noise - 2 * principal.max(axis=1), 0)
-        allowed += _TOLERANCE * total(noise)[:, None]
-        used = (weight * distance).sum(axis=1)
-        over = used > allowed
-        if not over.any():
-            break
-        cut = np.divide(allowed, used, out=np.ones_like(used), where=over)
-        limit = typical * cut * concentration / (typical + (1 - cut) * concentration)
-        concentration = np.minimum(concentration, np.maximum(limit, _LEAST_LIMIT))
-    return replace(prior, concentration=concentration)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from .arrays import Array, normalize
+from .box import Windows, window_length
 from .hypergeometric import last_count_within
 
 _NUMPY_LIMIT = 1e9
@@ -29,10 +30,6 @@ def _split(
 
 def multinomial(rng: Generator, shares: Array, sizes: Array) -> Array:
     """Draw with replacement; a share of zero stays empty."""
-    if shares.ndim == 1:
-        # NumPy leaves the remainder to the last cell, so that must be one that can hold it.
-        order = np.argsort(shares)
-        return rng.multinomial(sizes.astype(np.int64), shares[order])[..., np.argsort(order)] + 0.0
 
     def draw_left(left: Array, right: Array, size: Array) -> Array:
         return rng.binomial(size.astype(np.int64), left / np.maximum(left + right, 1e-308))
@@ -51,6 +48,16 @@ def multivariate_hypergeometric(rng: Generator, counts: Array, sizes: Array) -> 
         return drawn.reshape(size.shape)
 
     return _split(counts, sizes, draw_left)
+
+
+def repeated_samples(rng: Generator, stock: Array, size: float, n_draws: int) -> Array | None:
+    """Draw many samples from one `stock` by rejection, or return None where that is not faster."""
+    sample, whole = np.array([size]), stock.sum()
+    if not (0 < size < whole and whole < 25 * stock.max() and len(stock) > 1):
+        return None
+    if 4 * window_length(stock, sample) > n_draws:
+        return None
+    return Windows.around(stock[None], sample).draw(rng, n_draws)
 
 
 def dirichlet(rng: Generator, strengths: Array, n_draws: int) -> Array:

@@ -43,9 +43,10 @@ def last_positive(
                 step = (point - previous) / (previous_value - value)
             proposal = point + step * value
         rounds += 1
-        trusted = (
-            (step > 0) & (proposal >= inside - resolution) & (proposal <= outside + resolution)
-        )
+        # A step past an end that is not yet tested goes to that end.
+        trusted = (step > 0) & np.isfinite(proposal)
+        trusted &= (proposal >= inside - resolution) | (inside == start)
+        trusted &= (proposal <= outside + resolution) | (outside > end)
         if rounds > _SECANT_STEPS and rounds % 2:
             trusted[:] = False
         previous, previous_value = point, value

@@ -120,8 +120,11 @@ def _fieller_bounds(strata: Strata, claim: Claim) -> Array:
             # Without a wanted end, a level of 0 leaves the bound that is certain.
             return _upper_bound(some, values, claim.tail_level(1) * wanted) + 1e-300
 
-        low = np.floor((part * estimates).sum(axis=0) / np.maximum(plain_whole, 1e-300) * _STEPS)
-        high = np.full(len(low), _STEPS)
+        plain = (part * estimates).sum(axis=0) / np.maximum(plain_whole, 1e-300)
+        low, high = (
+            np.floor(np.where(plain_whole > 0, plain, 1) * _STEPS),
+            np.full(len(plain), _STEPS),
+        )
         steps = last_positive(room, low, high, (7 * low + high) / 8, scale)
         return np.minimum(steps + 2 * (steps > 0), _STEPS) / _STEPS
 

@@ -45,10 +45,10 @@ def estimate(
         Each group's size in the population; a stratified sample needs them. Labelled groups
         that the table lacks are added, with no sampled item.
     method : str, default="exact"
-        ``"exact"``; ``"bayes"`` for credible intervals; or one of ``"quesenberry-hurst"``,
-        ``"goodman"``, ``"wilson"``, ``"fitzpatrick-scott"``, ``"sison-glaz"``, ``"wald"``,
-        ``"wald-cc"`` and ``"dirichlet"``, which give their own estimates and refuse group
-        counts and sizes.
+        ``"exact"``; ``"bayes"`` for each cell's credible interval; or one of
+        ``"quesenberry-hurst"``, ``"goodman"``, ``"wilson"``, ``"fitzpatrick-scott"``,
+        ``"sison-glaz"``, ``"wald"``, ``"wald-cc"`` and ``"dirichlet"``, which give their own
+        estimates and refuse group counts and sizes.
     confidence_level : float, default=0.95
         The probability of covering the truth.
     **options
@@ -66,8 +66,8 @@ def estimate(
     >>> from skmhg import estimate
     >>> estimate({"faulty": 3, "sound": 17}, population_size=200).round(1)
       group category  observed  estimate  lower  upper
-    0   all   faulty         3      30.6     10     70
-    1   all    sound        17     169.4    130    190
+    0   all   faulty         3      30.5     10     70
+    1   all    sound        17     169.5    130    190
     """
     kind, preset = read_method(method)
     guaranteed = kind is ExactInterval

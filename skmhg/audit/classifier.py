@@ -20,9 +20,10 @@ def audit_classifier(
     """Estimate a classifier's metrics on all items, from true labels for some of them.
 
     The labelled items must have been drawn at random, overall or within each predicted class.
-    Each interval holds by itself. Those for precision are guaranteed; the others are
-    approximate. Nothing is random, so the same data give the same report. A metric that is
-    0/0, such as the precision of a class never predicted, has estimate 0 and bounds 0 and 1.
+    Estimates are post-stratified, and each interval holds by itself. Those for precision are
+    guaranteed; the others are approximate. Nothing is random, so the same data give the same
+    report. A metric that is 0/0, such as the precision of a class never predicted, has
+    estimate 0 and bounds 0 and 1.
 
     Parameters
     ----------

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.arrays import Array, batches, total
+from .._core.arrays import Array, batches, normalize, total
 from .._core.claim import Claim
 from .._core.hypergeometric import UNBOUNDED
 from .._core.sums import IN_DENOMINATOR, IN_NUMERATOR, Strata, ratio_bounds, sum_bounds
 from ..bayes.estimators import XYBayes
+from ..intervals.exact import ExactInterval
 from ..tables.batch import Tables
 
 _GROUPS_AT_ONCE = 1 << 14
@@ -67,8 +68,16 @@ class Quantities:
 
 
 def fitted_cells(tables: Tables) -> Array:
-    """Return the default estimate of one table's population."""
-    return XYBayes().fit(tables).predict(tables).reshape(tables.cells.shape)
+    """Post-stratify one table, and fill its groups without a sample from the learned prior.
+
+    Shrinking lowers the error over many cells, but would hide the one class that is far off.
+    """
+    plain = ExactInterval().fit(tables).predict(tables).reshape(tables.cells.shape)
+    unsampled = (total(tables.cells) == 0) & (tables.further > 0)
+    if unsampled.any():
+        learned = XYBayes().fit(tables).predict(tables).reshape(plain.shape)
+        plain[unsampled] = (normalize(learned) * total(plain)[..., None])[unsampled]
+    return plain
 
 
 def _strata(tables: Tables, counts: Array, possible: Array) -> Strata:

@@ -31,8 +31,9 @@ def estimate_sum(
 ) -> pd.DataFrame:
     """Estimate a sum of cells, with an interval far narrower than the sum of their bounds.
 
-    The interval is guaranteed for a random sample without group counts, for a sum of whole
-    groups, and for a sum that splits only one group of known size. Otherwise it is approximate.
+    The estimate is post-stratified. The interval is guaranteed for a random sample without
+    group counts, for a sum of whole groups, and for a sum that splits only one group of known
+    size. Otherwise it is approximate.
 
     Parameters
     ----------
@@ -56,7 +57,7 @@ def estimate_sum(
     >>> stock = {"sound": 90, "dented": 6, "lost": 4}
     >>> estimate_sum(stock, ["dented", "lost"], population_size=1000).round()
       label  observed  estimate  lower  upper
-    0   sum        10     101.0     52    169
+    0   sum        10     100.0     52    169
     """
     claim = check_claim(confidence_level, simultaneous, alternative)
     tables = read_table(table, population_size, group_counts, group_sizes)
@@ -95,8 +96,8 @@ def estimate_totals(
     >>> from skmhg import estimate_totals
     >>> estimate_totals([[45, 5], [2, 48]], group_sizes=[300, 700]).round()
        label  observed  estimate  lower  upper
-    0      0        47     299.0    260    359
-    1      1        53     701.0    641    740
+    0      0        47     298.0    260    359
+    1      1        53     702.0    641    740
     """
     claim = check_claim(confidence_level, simultaneous, alternative)
     tables = read_table(table, population_size, group_counts, group_sizes)
@@ -145,7 +146,7 @@ def estimate_ratio(
     >>> table = [[45, 5], [2, 48]]
     >>> estimate_ratio(table, [(0, 1)], [(0, ...)], group_sizes=[300, 700]).round(3)
        label  estimate  lower  upper
-    0  ratio     0.105  0.047  0.203
+    0  ratio       0.1  0.047  0.203
     """
     claim = check_claim(confidence_level, simultaneous, alternative)
     tables = read_table(table, population_size, group_counts, group_sizes)

@@ -37,8 +37,9 @@ class XOnlyBayes(PosteriorEstimator):
         population, where pooling would leak the truth.
     confidence_level : float, default=0.95
         The posterior probability of the credible intervals.
-    simultaneous : bool, default=True
-        Whether that level is for all cells at once (by Bonferroni) or for each.
+    simultaneous : bool, default=False
+        Whether that level is for all cells at once (by Bonferroni) or for each. Joint bounds
+        lean on the prior's far tails; `ExactInterval` is the safe way to get them.
     alternative : {"two-sided", "less", "greater"}, default="two-sided"
         ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
 
@@ -69,7 +70,7 @@ class XOnlyBayes(PosteriorEstimator):
         concentration: Any = "auto",
         pool_tables: bool = True,
         confidence_level: float = 0.95,
-        simultaneous: bool = True,
+        simultaneous: bool = False,
         alternative: str = "two-sided",
     ) -> None:
         self.population_size = population_size
@@ -197,7 +198,7 @@ class XYBayes(XOnlyBayes):
         independent: bool = False,
         pool_tables: bool = True,
         confidence_level: float = 0.95,
-        simultaneous: bool = True,
+        simultaneous: bool = False,
         alternative: str = "two-sided",
     ) -> None:
         super().__init__(

@@ -14,7 +14,7 @@ from .scoring import innermost, read_scoring, score_outcomes, simplify
 from .survey import Survey, read_survey
 
 _CELLS_AT_ONCE = 1 << 16
-_DRAWS_AT_ONCE = 2500
+_DRAWS_AT_ONCE = 5000
 
 
 def _seeded_batches(survey: Survey, n_draws: int, random_state: Any) -> list[tuple[Any, int]]:

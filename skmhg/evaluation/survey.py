@@ -11,7 +11,7 @@ from .._core.apportion import apportion
 from .._core.arrays import Array, normalize, total
 from .._core.enumeration import all_samples
 from .._core.hypergeometric import UNBOUNDED
-from .._core.sampling import multinomial, multivariate_hypergeometric
+from .._core.sampling import multinomial, multivariate_hypergeometric, repeated_samples
 from ..tables.batch import Tables
 from ..tables.layout import Layout
 from ..tables.population import read_population
@@ -83,7 +83,10 @@ class Survey:
 
         cells = np.zeros((n_draws, self.cells.size))
         filled = slice(None) if self.cells.all() else np.flatnonzero(self.cells)
-        cells[:, filled] = take(rng, self.cells.ravel()[filled], self.n_sampled * each)
+        drawn = repeated_samples(rng, self.stock.ravel()[filled], self.n_sampled, n_draws)
+        if drawn is None:
+            drawn = take(rng, self.cells.ravel()[filled], self.n_sampled * each)
+        cells[:, filled] = drawn
         further = np.zeros((n_draws, len(groups)))
         if self.n_counted:
             if self.size is not None and not self.independent:

@@ -15,8 +15,10 @@ class DirichletInterval(PosteriorEstimator):
 
     Parameters
     ----------
-    confidence_level, population_size, table_shape, simultaneous, alternative, pool_tables
+    confidence_level, population_size, table_shape, alternative, pool_tables
         As in `XOnlyBayes`.
+    simultaneous : bool, default=True
+        Whether the level is for all cells at once (by Bonferroni) or for each by itself.
     prior : {"uniform", "auto"} or array-like, default="uniform"
         As in `XOnlyBayes`.
     concentration : float, pair or "auto", optional

@@ -72,7 +72,7 @@ class _CurveDisplay:
         (self.ax_,) = axes_for(ax, 1, (6.5, 4))
         self.figure_: Any = self.ax_.figure
         self.lines_ = self.ax_.plot(self.curves.index, self.curves.to_numpy(), marker="o", ms=3)
-        legend = self.ax_.legend(self.lines_, list(map(shorten, self.curves)), frameon=False)
+        legend = self.ax_.legend(self.lines_, list(map(shorten, self.curves)), edgecolor="none")
         for entry in legend.get_texts():
             entry.set(**PLAIN)
         self.ax_.set_xlabel(self.curves.index.name or "", **PLAIN)
@@ -81,7 +81,7 @@ class _CurveDisplay:
         if least > 0 and most > 30 * least:
             self.ax_.set_yscale("log")
         else:
-            self.ax_.set_ylim(bottom=0)
+            self.ax_.set_ylim(0, 1.08 * most or 1)
         self.ax_.spines[["top", "right"]].set_visible(False)
         return self
 

@@ -122,13 +122,20 @@ def _order(given: pd.Index, wanted: Labels | None, what: str) -> Array:
     return order_of(given.tolist(), wanted, what)
 
 
-def parse_cell(name: Any) -> tuple[Any, Any] | None:
-    """Return the group and category that a column's name holds, if it is a cell's."""
+def names_a_cell(name: Any) -> bool:
+    """Say whether a column's name is a cell's: written as above, or a pair of labels."""
+    if isinstance(name, str):
+        return "|" in name and (name.startswith("cell[") or "__cell[" in name) and name[-1] == "]"
+    return isinstance(name, tuple) and len(name) == 2 and name[1] != ""
+
+
+def parse_cell(name: Any) -> tuple[Any, Any]:
+    """Return the group and category in the name of a cell's column."""
     if isinstance(name, tuple):
-        return (name[0], name[1]) if len(name) == 2 else None
-    match = _CELL_COLUMN.fullmatch(name) if isinstance(name, str) else None
+        return name[0], name[1]
+    match = _CELL_COLUMN.fullmatch(name)
     if match is None:
-        return None
+        raise ValueError(f"The column {name!r} is not of the form cell[group|category].")
     group, category = match.groups()
     return re.sub(r"(?s)\\(.)", r"\1", group) if "\\" in group else group, category
 
@@ -147,18 +154,21 @@ def as_crosstab(values: Any) -> Any:
         values = pd.Series(values)
     if isinstance(values, pd.DataFrame) and len(values) == 1:
         first = next(iter(values.columns), None)
-        values = values.iloc[0] if isinstance(first, str) and parse_cell(first) else values
+        values = values.iloc[0] if isinstance(first, str) and names_a_cell(first) else values
     if not isinstance(values, pd.Series):
         return values
-    cells = [parse_cell(name) for name in values.index]
-    if not any(cells):
+    are_cells = list(map(names_a_cell, values.index))
+    if not any(are_cells):
         return values.to_frame(SINGLE_GROUP).T
-    if not all(cells):
+    if not all(are_cells):
         raise ValueError(
-            f"{show(values.index[cells.index(None)])} is not a cell: pass the cell counts alone."
+            f"{show(values.index[are_cells.index(False)])} is not a cell: "
+            "pass the cell counts alone."
         )
     if values.index.has_duplicates:
         raise ValueError(f"The cell {values.index[values.index.duplicated()][0]} is given twice.")
-    groups, categories = (pd.Series(labels) for labels in zip(*cells, strict=True))
+    groups, categories = (
+        pd.Series(labels) for labels in zip(*map(parse_cell, values.index), strict=True)
+    )
     table = values.set_axis([groups, categories]).unstack(fill_value=0)
     return table.reindex(index=groups.unique(), columns=categories.unique())

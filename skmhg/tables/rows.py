@@ -1,6 +1,7 @@
 """Read ``X``, in which one row is one table."""
 
 from dataclasses import dataclass
+from itertools import product, takewhile
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from .._core.arrays import Array
 from .batch import Tables
 from .labels import check_labels, listing, order_of, show
-from .layout import POPULATION_COLUMN, Layout, parse_cell, parse_group_count
+from .layout import POPULATION_COLUMN, Layout, names_a_cell, parse_cell, parse_group_count
 from .limits import check_table_size
 from .validation import as_array, as_counts, check_whole, is_number, refuse_margins
 
@@ -114,9 +115,10 @@ def _infer_format(X: Any, width: int, table_shape: Any, population_size: Any) ->
         raise ValueError(f"X has the column {show(names[X.columns.duplicated().argmax()])} twice.")
     population = _population_column(names, population_size)
     others = np.delete(np.arange(width), [] if population is None else population)
-    parsed = [parse_cell(names[column]) for column in others]
-    if any(parsed):
-        layout, cells, counts = _labelled_columns(names, others, parsed)
+    is_cell = np.array(list(map(names_a_cell, names)))[others]
+    if is_cell.any():
+        layout, cells = _grid_layout([names[c] for c in others[is_cell].tolist()]), others[is_cell]
+        counts = _group_count_columns(names, others[~is_cell], layout)
         if table_shape is not None and any(
             given not in (-1, found)
             for given, found in zip(check_shape(table_shape), layout.shape, strict=True)
@@ -158,29 +160,34 @@ def _stray_columns(names: list[Any]) -> ValueError:
     )
 
 
-def _labelled_columns(
-    names: list[Any], columns: Array, parsed: list[Any]
-) -> tuple[Layout, Array, Array]:
-    is_cell = np.array([cell is not None and cell[1] != "" for cell in parsed])
-    rest = columns[~is_cell]
-    counted = [parse_group_count(names[column]) for column in rest]
-    if None in counted:
-        raise _stray_columns([names[c] for c in rest if parse_group_count(names[c]) is None])
-    cells = [cell for cell, keep in zip(parsed, is_cell, strict=True) if keep]
-    groups, categories = (tuple(dict.fromkeys(labels)) for labels in zip(*cells, strict=True))
-    if len(cells) != len(groups) * len(categories) or cells != [
-        (group, category) for group in groups for category in categories
-    ]:
+def _grid_layout(names: list[Any]) -> Layout:
+    """Read the labels off the first group and each group's first column, then check the rest."""
+    first = parse_cell(names[0])[0]
+    categories = [cell[1] for cell in takewhile(lambda c: c[0] == first, map(parse_cell, names))]
+    groups = [parse_cell(name)[0] for name in names[:: len(categories)]]
+    layout, written = Layout.from_labels(groups, categories), isinstance(names[0], str)
+    if len(names) != layout.n_cells or not (
+        all(map(str.endswith, names, layout.columns()))
+        if written
+        else names == list(product(groups, categories))
+    ):
         raise ValueError(
             "The cell columns of X must run group by group, each group with the same categories "
             "in the same order. Restore that order, or build X with as_row or Tabulator."
         )
     for labels in (groups, categories):
         # Written names come from as_row or Tabulator, where spellings were checked or declared.
-        check_labels(labels, "X", exact=isinstance(names[0], str))
-    if counted:
-        rest = rest[order_of(counted, groups, "Among its group counts, X")]
-    return Layout.from_labels(groups, categories), columns[is_cell], rest
+        check_labels(labels, "X", exact=written)
+    return layout
+
+
+def _group_count_columns(names: list[Any], columns: Array, layout: Layout) -> Array:
+    counted = [parse_group_count(names[column]) for column in columns]
+    if None in counted:
+        raise _stray_columns([names[c] for c in columns if parse_group_count(names[c]) is None])
+    if not counted:
+        return columns
+    return columns[order_of(counted, layout.groups, "Among its group counts, X")]
 
 
 def check_shape(table_shape: Any) -> tuple[int, int]:

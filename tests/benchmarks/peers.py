@@ -14,8 +14,8 @@ from statsmodels.stats.proportion import multinomial_proportions_confint
 import skmhg
 from skmhg.evaluation import SamplingDesign, cross_simulate, exact_coverage
 
-# Quesenberry and Hurst's (1964) failure modes.
-FAILURES = np.array([5, 11, 19, 30, 58, 67, 92, 118, 173, 297])
+# 870 items in 10 cells that range from rare to a third of the whole.
+TYPICAL = np.array([6, 10, 17, 28, 45, 68, 96, 130, 190, 280])
 R_TIMER = """
 if (requireNamespace("DescTools", quietly = TRUE)) {{
   x <- c({counts}); run <- function() DescTools::MultinomCI(x, method = "{method}")
@@ -40,7 +40,7 @@ def bounds(model, X):
 
 def published_methods():
     rng = np.random.default_rng(2027)
-    sizes = [np.array([3, 3, 1, 5]), FAILURES]
+    sizes = [np.array([3, 3, 1, 5]), TYPICAL]
     sizes += [
         rng.multinomial(n, rng.dirichlet(np.full(k, 2))) for k, n in ((50, 2000), (200, 20_000))
     ]
@@ -59,7 +59,7 @@ def published_methods():
                 "batch": seconds(partial(bounds, kind(), batch)) / len(batch),
                 "one table": seconds(partial(bounds, kind(), one)),
             }
-            if counts is FAILURES:
+            if counts is TYPICAL:
                 ours["batch, fitted"] = seconds(
                     partial(kind().fit(one).predict_interval, batch)
                 ) / len(batch)
@@ -69,8 +69,8 @@ def published_methods():
                 ratios = ("–" if peer is None else times(peer / time) for peer in peers)
                 row(method, f"{len(counts)}, {counts.sum():,}", call, duration(time), *ratios)
 
-    peer = seconds(partial(multinomial_proportions_confint, FAILURES))
-    batch = rng.multinomial(870, FAILURES / 870, 10_000)
+    peer = seconds(partial(multinomial_proportions_confint, TYPICAL))
+    batch = rng.multinomial(870, TYPICAL / 870, 10_000)
     header("against statsmodels' Goodman", "batch", "one table")
     for name in ("QuesenberryHurst", "FitzpatrickScott", "Wald", "WaldCC"):
         model = getattr(skmhg, f"{name}Interval")()
@@ -148,7 +148,7 @@ def other_baselines():
     call = partial(learned.fit(X[:1]).predict, X[:10_000])
     compare("10,000 of them, each with its own prior", call, "a loop of fits", peer)
 
-    shares, design = FAILURES / 870, SamplingDesign(870)
+    shares, design = TYPICAL / 870, SamplingDesign(870)
     arguments, peer = (
         (skmhg.GoodmanInterval(), shares, design),
         seconds(partial(coverage_loop, shares), 2),
