@@ -45,7 +45,7 @@ models = {
 designs = [SamplingDesign(sampled, "all") for sampled in (25, 50, 100, 200, 400, 800)]
 curves = RiskDisplay.from_estimators(models, uneven, designs, ax=axes[1]).curves
 axes[1].set_title(f"An uneven table: K = {size:,}")
-print("An uneven table:", curves.round().to_string(), sep="\n", end="\n\n")
+print(f"An uneven table, K = {size:,}:", curves.round().to_string(), sep="\n", end="\n\n")
 
 size, m = 30, 12
 points = pd.DataFrame(

@@ -24,7 +24,7 @@ sample = draw_sample(items, plan, group="predicted", random_state=0)
 sample["true"] = digits[sample.index]
 
 report = audit_classifier(sample["true"], items["predicted"])
-*scores, support = precision_recall_fscore_support(digits, items["predicted"])
+*scores, support = precision_recall_fscore_support(digits, items["predicted"], average=None)
 truth = np.hstack([(digits == items["predicted"]).mean(), *scores, support / len(items)])
 print(report.assign(truth=truth).round(3).to_string(index=False))
 

@@ -1,5 +1,6 @@
 """Estimate a finite population's counts from a sample, with guaranteed intervals."""
 
+from . import evaluation, metrics, planning
 from .audit.cells import estimate
 from .audit.classifier import audit_classifier, audit_table
 from .audit.sums import estimate_ratio, estimate_sum, estimate_totals
@@ -41,5 +42,8 @@ __all__ = [
     "estimate_ratio",
     "estimate_sum",
     "estimate_totals",
+    "evaluation",
+    "metrics",
+    "planning",
     "predict_interval",
 ]

@@ -122,6 +122,10 @@ def predictions(estimator, X):
     return estimator.fit(X).predict(X)
 
 
+def deviations(fitted, X):
+    return fitted.predict(X, return_std=True)[1]
+
+
 def covers(bounds, truth):
     truth = np.ravel(truth)
     return ((bounds[..., 0] <= truth) & (truth <= bounds[..., 1])).astype(float)

@@ -16,7 +16,9 @@ def classifier(seed, n_items=3000):
 
 
 def true_metrics(truth, predicted, weights=None):
-    *scores, support = precision_recall_fscore_support(truth, predicted, sample_weight=weights)
+    *scores, support = precision_recall_fscore_support(
+        truth, predicted, average=None, sample_weight=weights
+    )
     accuracy = accuracy_score(truth, predicted, sample_weight=weights)
     return np.hstack([accuracy, *scores, support / support.sum()])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import intervals, outcomes, populations, predictions, prior_chance
+from oracles import deviations, intervals, outcomes, populations, predictions, prior_chance
 from scipy import stats
 
 from skmhg import XOnlyBayes, XYBayes, as_row
@@ -64,7 +64,7 @@ def test_posterior_equals_enumeration(concentration, shape, shares, design):
     models = [XYBayes(independent=design[2] == "independent", **options)]
     for model in models + [XOnlyBayes(**options)] * (design[1:] == (0, "sequential")):
         assert_allclose(predictions(model, X), mean, atol=1e-10)
-        assert_allclose(model.predict_std(X) ** 2, variance, atol=1e-9)
+        assert_allclose(deviations(model, X) ** 2, variance, atol=1e-9)
         if design[2] != "stratified":
             assert_allclose(model.score_samples(X), evidence, atol=1e-9)
 
@@ -97,7 +97,7 @@ def test_shares_and_score_match_scipy():
     model = XOnlyBayes(table_shape=(2, 2), prior=strengths / 5, concentration=5).fit([x])
     posterior = stats.dirichlet(strengths + x)
     assert_allclose(model.predict([x])[0], posterior.mean())
-    assert_allclose(model.predict_std([x])[0] ** 2, posterior.var())
+    assert_allclose(deviations(model, [x])[0] ** 2, posterior.var())
     assert_allclose(model.score([x]), stats.dirichlet_multinomial.logpmf(x, strengths, 16))
 
 
@@ -137,7 +137,22 @@ def test_large_overlapping_samples_agree_with_their_draws():
     draws = model.sample_posterior(X, 4000, random_state=0)[:, 0]
     assert_allclose(model.predict(X).sum(), 3000)
     assert_allclose(draws.mean(axis=0), model.predict(X)[0], atol=1)
-    assert_allclose(draws.std(axis=0), model.predict_std(X)[0], rtol=0.05)
+    assert_allclose(draws.std(axis=0), deviations(model, X)[0], rtol=0.05)
+
+
+def test_large_overlapping_samples_equal_a_direct_sum():
+    x, y, size, a = np.array([600, 400]), np.array([1100, 900]), 3000, 1.5
+    first = np.arange(1100, size - 900 + 1)
+    log_posterior = stats.betabinom.logpmf(first, size, a, a)
+    log_posterior += stats.hypergeom.logpmf(x[0], size, first, x.sum())
+    log_posterior += stats.hypergeom.logpmf(y[0], size, first, y.sum())
+    mean, variance, evidence = moments(dict(zip(first, np.exp(log_posterior), strict=True)))
+    X = as_row(x[:, None], group_counts=y)
+    model = XYBayes(
+        population_size=size, prior="uniform", concentration=2 * a, independent=True
+    ).fit(X)
+    found = model.predict(X)[0, 0], deviations(model, X)[0, 0] ** 2, model.score(X)
+    assert_allclose(found, [mean, variance, evidence], rtol=1e-8)
 
 
 def test_prior_is_matched_by_label():

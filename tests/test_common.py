@@ -25,7 +25,13 @@ def test_all_ten_are_found():
     assert len(KINDS) == 10
 
 
-@parametrize_with_checks([kind() for kind in KINDS] + [skmhg.XYBayes(population_size=10**6)])
+CHECKS = parametrize_with_checks(
+    [kind() for kind in KINDS] + [skmhg.XYBayes(population_size=10**6)]
+)
+
+
+# Older scikit-learn hands pytest a generator, which newer pytest warns about.
+@pytest.mark.parametrize(CHECKS.args[0], list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -124,6 +124,8 @@ RECORDS = pd.DataFrame({"g": list("aabbb") * 5, "c": list("xyxyy") * 5})
         (pd.crosstab(RECORDS["g"], RECORDS["c"], margins=True, margins_name="Σ"), {}, "totals"),
         (pd.crosstab(RECORDS["g"], RECORDS["c"], normalize=True), {}, r"cell \('a', 'x'\) is 0.2"),
         (RECORDS, {}, "Records must be counted first"),
+        (pd.DataFrame({"category": [1, 2], "n": [5, 6]}), {}, "column 'category' among its counts"),
+        (TABLE.assign(population_size=400), {}, "column 'population_size' among its counts"),
         (TABLE > 0, {}, "boolean"),
         (TABLE.replace(0, np.nan), {}, r"cell \('mail', 'c'\) is missing"),
         (np.ma.masked_equal([1, 2], 2), {}, "missing"),

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import covers, predictions
+from oracles import covers, deviations, predictions
 from sklearn.base import clone
 
 from skmhg import XOnlyBayes, XYBayes, as_row
@@ -95,7 +95,7 @@ def test_what_was_learned_can_be_passed_back(n_tables):
     )
     assert_allclose(predictions(fixed, X), model.predict(X))
     assert_allclose(fixed.score(X), model.score(X))
-    assert (fixed.predict_std(X) < model.predict_std(X)).all()
+    assert (deviations(fixed, X) < deviations(model, X)).all()
 
 
 @pytest.mark.parametrize("n_tables", [1, 20])
@@ -114,7 +114,7 @@ def test_either_parameter_can_be_fixed(n_tables):
 def test_structural_zeros_stay_empty():
     X = [[3, 0, 1, 4, 10, 10]]
     model = XYBayes(population_size=99, table_shape=(2, 2), prior=[0.5, 0, 0.2, 0.3]).fit(X)
-    assert model.predict(X)[0, 1] == model.predict_std(X)[0, 1] == 0
+    assert model.predict(X)[0, 1] == deviations(model, X)[0, 1] == 0
     assert not model.predict_interval(X)[0, 1].any()
     assert not model.sample_posterior(X, 50, random_state=0)[..., 1].any()
 
@@ -146,14 +146,14 @@ def test_unpooled_tables_are_as_if_fitted_alone(options):
     X = sample_rows(np.random.default_rng(0), CONFUSION[:4, :4], 15, 6)
     model = XYBayes(population_size=CONFUSION[:4, :4].sum(), table_shape=(4, 4), **options)
     batch = clone(model).set_params(pool_tables=False).fit(X)
-    for method in ("predict", "predict_std", "predict_interval", "score_samples"):
-        alone = [getattr(model.fit([row]), method)([row])[0] for row in X]
-        assert_allclose(getattr(batch, method)(X), alone, rtol=1e-8)
+    for method in (XYBayes.predict, deviations, XYBayes.predict_interval, XYBayes.score_samples):
+        alone = [method(model.fit([row]), [row])[0] for row in X]
+        assert_allclose(method(batch, X), alone, rtol=1e-8)
 
 
 def test_draws_have_the_stated_moments():
     X = sample_rows(np.random.default_rng(0), CONFUSION[:3, :3], 30, 1)
     model = XYBayes(population_size=4000, table_shape=(3, 3)).fit(X)
     draws = model.sample_posterior(X, 40_000, random_state=0)
-    assert (abs(draws.mean(axis=0) - model.predict(X)) < model.predict_std(X) / 40).all()
-    assert_allclose(draws.std(axis=0), model.predict_std(X), rtol=0.1)
+    assert (abs(draws.mean(axis=0) - model.predict(X)) < deviations(model, X) / 40).all()
+    assert_allclose(draws.std(axis=0), deviations(model, X), rtol=0.1)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -62,6 +63,13 @@ def test_bad_input(truth, bounds, message):
         metrics.joint_coverage(truth, bounds)
 
 
+@pytest.fixture(params=[False, True], ids=["plain", "routing"])
+def _routing(request):
+    with sklearn.config_context(enable_metadata_routing=request.param):
+        yield
+
+
+@pytest.mark.usefixtures("_routing")
 def test_scorers_work_through_a_pipeline():
     X, y = simulate([[900, 30], [20, 50]], SamplingDesign(30), 200, random_state=0)
     scoring = {name: metrics.get_scorer(name) for name in metrics.get_scorer_names()}

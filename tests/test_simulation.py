@@ -65,9 +65,9 @@ def test_stratified_sizes():
 def test_no_draw_learns_from_another():
     population, design = POPULATION * 50, SamplingDesign(20, "all")
     model, options = XYBayes(population_size=600), {"n_draws": 25, "random_state": 3}
-    X, y = simulate(population, design, **options)
+    X, _ = simulate(population, design, **options)
     alone = [
-        -((model.fit(X[i : i + 1]).predict(X[i : i + 1]) - y[:1]) ** 2).sum(axis=None)
+        -((model.fit(X[i : i + 1]).predict(X[i : i + 1]) - population.ravel()) ** 2).sum()
         for i in range(25)
     ]
     keep = ColumnTransformer([("all", "passthrough", make_column_selector())]).set_output(

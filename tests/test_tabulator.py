@@ -67,6 +67,15 @@ def test_tables_named_by_two_columns():
     assert rows.to_numpy().tolist() == [[0, 2], [1, 0], [1, 0], [1, 0]]
 
 
+def test_categorical_tables_are_in_order_of_first_appearance():
+    typed = RECORDS.astype({"site": pd.CategoricalDtype(["a", "n", "s"])})
+    assert (
+        Tabulator(table="site")
+        .fit_transform(typed)
+        .equals(Tabulator(table="site").fit_transform(RECORDS))
+    )
+
+
 def test_declared_categories_stay():
     typed = RECORDS.astype({"category": pd.CategoricalDtype(["z", "b", "a"])})
     for rows in (
@@ -107,6 +116,9 @@ def test_a_category_unknown_at_fit_is_refused():
         ({"category": ["b", "a", "A", "b", "a"]}, {}, "'a' and 'A', which differ only"),
         ({"category": ["b", "a", "a ", "b", "a"]}, {}, "'a' and 'a ', which differ only"),
         ({"category": [1, "1", 2, 2, 2]}, {}, "1 and '1'"),
+        ({"category": ["é", "e\u0301", "a", "a", "a"]}, {}, "differ only"),
+        ({"category": ["b", "a", "a.", "b", "a"]}, {}, "differ only"),
+        ({"category": ["b", "a", "a\u200b", "b", "a"]}, {}, "differ only"),
         ({"site": ["s", "n", "S", "s", "n"]}, {}, "'s' and 'S'"),
         ({"mode": ["mail", None, "day", "mail", "mail"]}, {}, "'mode' of record 1 is missing"),
         ({"count": [1, 2, -1, 1, 1]}, {"count": "count"}, "'count' of record 2 is -1"),

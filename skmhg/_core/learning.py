@@ -239,7 +239,8 @@ def _smooth(counts: Array) -> tuple[Array, Array]:
     """Shrink counts toward equal shares; return those shares and the log evidence."""
     n, size = counts.shape[-1], total(counts)[..., None]
     likelihood = np.stack(
-        [total(log_rising_excess(strength, counts)) for strength in _SMOOTHING_GRID], axis=-1
+        [total(log_rising_excess(strength, counts)) for strength in _SMOOTHING_GRID[:, None]],
+        axis=-1,
     )
     likelihood -= log_rising_excess(n * _SMOOTHING_GRID, size) + size * np.log(n)
     weights, evidence = _posterior_weights(likelihood - np.log(len(_SMOOTHING_GRID)))

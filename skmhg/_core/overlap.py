@@ -7,6 +7,7 @@ function's slope at the bulk leaves numbers of one magnitude, which the FFT can 
 
 import numpy as np
 from numpy.random import Generator
+from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import expit, gammaln, logsumexp, xlogy
 
 from .arrays import Array, total
@@ -60,25 +61,37 @@ class Overlap:
         self.link = np.exp(log_link - log_link.max(axis=-1, keepdims=True))
         self._log_scale = total(logsumexp(tilted, axis=-1)) + log_link.max(axis=-1)
 
-    def _joint_moments(self) -> tuple[Array, Array]:
-        """Return each group's rough mean, and the moments 0 to 2 about it by total overlap."""
-        n_totals = self.link.shape[-1]
-        length = 1 << (n_totals - 1).bit_length()
+    def _joint_moments(self) -> tuple[Array, Array, Array]:
+        """Return the likely totals, each group's rough mean, and its moments 0 to 2 about that.
+
+        The totals are given as numbers of fresh items, and the moments are split by them.
+        """
         centre = (self.factors @ self.overlaps)[..., None]
-        spectra = np.fft.rfft(self.factors, length)
-        others = np.ones_like(spectra)
-        others[:, 1:] = spectra[:, :-1].cumprod(axis=1)
-        others[:, :-1] *= spectra[:, :0:-1].cumprod(axis=1)[:, ::-1]
         powers = np.array([self.factors * (self.overlaps - centre) ** p for p in range(3)])
-        moments = np.fft.irfft(np.fft.rfft(powers, length) * others, length)[..., :n_totals]
-        return centre, moments * self.link[:, None]
+        # The total is concentrated, so a short circular transform wraps nothing that matters.
+        n_totals = self.link.shape[-1]
+        length = min(n_totals, int(24 * total(total(powers[2])).max() ** 0.5) + 50)
+        start = np.clip(centre.sum(axis=1).astype(np.intp) - length // 2, 0, n_totals - length)
+        totals = start + np.arange(length)
+        length = next_fast_len(length, real=True)
+        padded = np.pad(powers, [(0, 0)] * 3 + [(0, -len(self.overlaps) % length)])
+        spectra = rfft(padded.reshape(*powers.shape[:3], -1, length).sum(axis=3))
+
+        others = np.ones_like(spectra[0])
+        others[:, 1:] = spectra[0, :, :-1].cumprod(axis=1)
+        others[:, :-1] *= spectra[0, :, :0:-1].cumprod(axis=1)[:, ::-1]
+        moments = np.take_along_axis(
+            irfft(spectra * others, length), totals[None, :, None] % length, 3
+        )
+        link, fresh = (np.take_along_axis(a, totals, axis=1) for a in (self.link, self.fresh))
+        return fresh, centre, moments * link[:, None]
 
     def unsampled_moments(self) -> tuple[Array, Array]:
         """Return the mean and variance of the number of unsampled items in each group."""
-        centre, moments = self._joint_moments()
+        fresh, centre, moments = self._joint_moments()
         mass, first, second = moments / total(moments[0])[..., None]
-        unseen = (self.unsampled - self.fresh)[:, None]
-        strength = (self.strength + self.fresh)[:, None]
+        unseen = (self.unsampled - fresh)[:, None]
+        strength = (self.strength + fresh)[:, None]
         new = self.group_counts[..., None] - centre
         share = (self.strengths[..., None] + new) / strength
         level, slope = new + unseen * share, 1 + unseen / strength
@@ -96,7 +109,7 @@ class Overlap:
         factors = log_rising_excess(strengths, y) + xlogy(y, strengths) - gammaln(y + 1)
         link = log_binomial(self.unsampled[:, 0], fewest) + gammaln(fewest + 1)
         link -= log_rising_excess(strength, fewest) + fewest * np.log(strength)
-        mass = np.log(total(self._joint_moments()[1][0, :, 0]))
+        mass = np.log(total(self._joint_moments()[2][0, :, 0]))
         return total(factors) + link + self._log_scale + mass - log_binomial(self.size, total(y))
 
     def draw(self, rng: Generator, n_draws: int) -> Array:

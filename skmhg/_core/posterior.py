@@ -48,21 +48,25 @@ class Posterior:
         strengths = self._sampled + self.groups.strengths[:, 0]
         return Overlap(self._sampled, self.group_counts, strengths, self.population)
 
+    @cached_property
+    def _overlap_moments(self) -> tuple[Array, Array] | None:
+        return self._overlap.unsampled_moments() if self._overlap else None
+
     def _unseen(self, population: Array) -> Array:
         return population[:, None] - total(self._seen)
 
     def group_mean(self) -> Array:
         """Return each group's expected unsampled items, or its share."""
-        if self._overlap:
-            return self._overlap.unsampled_moments()[0]
+        if self._overlap_moments:
+            return self._overlap_moments[0]
         shares = self.groups.mean(self._seen)[:, 0]
         if self.population is None:
             return shares
         return self.group_counts + self._unseen(self.population) * shares
 
     def _group_variance(self) -> Array:
-        if self._overlap:
-            return self._overlap.unsampled_moments()[1]
+        if self._overlap_moments:
+            return self._overlap_moments[1]
         shares, precision = self.groups.mean(self._seen)[:, 0], self.groups.precision(self._seen)
         variance = shares * (1 - shares) / (precision + 1)
         if self.population is None:

@@ -37,6 +37,7 @@ def estimate(
     ----------
     table : list, array, dict, Series or DataFrame
         The sample's counts: by category, or with a row per group and a column per category.
+        List every possible category, with 0 if it was not seen: the guarantee counts on that.
     population_size : int, optional
         The number of items. Without it, or `group_sizes`, results are shares.
     group_counts : array-like, dict or Series, optional
@@ -90,7 +91,8 @@ def estimate(
     if guaranteed:
         model = XYBayes(independent=overlapping, **prior).fit(tables)
         point = model.predict(tables)[0]
-        if model._choice.shares is None and not model._choice.single:
+        # Below a level of one half, the bounds need not leave room for any whole table.
+        if model._choice.shares is None and not model._choice.single and confidence_level >= 0.5:
             point = _within(point, bounds, tables)
     else:
         point = interval.predict(tables)[0]
@@ -124,6 +126,6 @@ def _within(point: Array, bounds: Array, tables: Tables) -> Array:
         goal, now, low, high = (a.reshape(n_parts, -1) for a in (point, moved, lower, upper))
         missing = total(goal - now)[:, None]
         room = np.where(missing > 0, high, low) - now
-        used = np.minimum(abs(missing) / np.maximum(abs(total(room))[:, None], 1e-300), 1)
+        used = abs(missing) / np.maximum(abs(total(room))[:, None], abs(missing) + 1e-300)
         moved = np.clip(now + room * used, low, high).ravel()
     return moved

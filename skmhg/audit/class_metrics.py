@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.arrays import Array, total
+from .._core.arrays import Array
 from .._core.claim import Claim
 from .._core.sums import by_kind
 from ..tables.batch import Tables
@@ -23,7 +23,7 @@ def metric_bounds(metric: str, tables: Tables, claim: Claim, hits_first: bool = 
 
 def metric_values(metric: str, cells: Array, tables: Tables) -> Array:
     """Return the metric of one table of population counts."""
-    return _rescale(metric, _quantities(metric, tables, False).values(cells, tables), tables)
+    return _rescale(metric, _quantities(metric, tables, False).values(cells), tables)
 
 
 def _rescale(metric: str, values: Array, tables: Tables) -> Array:
@@ -37,12 +37,12 @@ def _quantities(metric: str, tables: Tables, hits_first: bool) -> Quantities:
     if metric == "prevalence":
         return category_totals(len(classes))
 
-    def add_up(cells: Array, which: slice) -> Array:
+    def add_up(cells: Array, sizes: Array, which: slice) -> Array:
         """Set a class's hits against its row (precision), its column (recall) or both (F1).
 
         The last ratio is the Jaccard index, of which F1 is an increasing function.
         """
-        hits, sizes = cells[:, None, classes, classes * (not hits_first)], total(cells)[:, None]
+        hits = cells[:, None, classes, classes * (not hits_first)]
         if metric == "accuracy":
             return by_kind(hits, hits, hits, sizes)
         own = classes[which, None] == classes

@@ -1,6 +1,6 @@
 """Estimate and bound sums and ratios, given a way to add up their cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,12 +20,13 @@ _GROUPS_AT_ONCE = 1 << 14
 class Quantities:
     """Several sums, or several ratios of sums.
 
-    ``add_up(cells, which)`` turns (tables, groups, categories) into the sums of each kind of
-    cell (kinds, tables, quantities, groups), for the slice `which` of the quantities.
+    ``add_up(cells, sizes, which)`` takes (tables, groups, categories) and the groups' totals
+    (tables, 1, groups). It returns the sums of each kind of cell (kinds, tables, quantities,
+    groups), for the slice `which` of the quantities.
     """
 
     length: int
-    add_up: Callable[[Array, slice], Array]
+    add_up: Callable[[Array, Array, slice], Array]
     are_ratios: bool = False
 
     def bounds(self, tables: Tables, claim: Claim) -> Array:
@@ -33,38 +34,34 @@ class Quantities:
         if claim.simultaneous:
             claim = replace(claim, alpha=claim.alpha / self.length, simultaneous=False)
         bound = ratio_bounds if self.are_ratios else sum_bounds
-        result = np.empty((len(tables), self.length, 2))
-        everything = np.ones((1, *tables.layout.shape))
-        for which in self._parts(tables):
-            counts, possible = self.add_up(tables.cells, which), self.add_up(everything, which) > 0
-            result[:, which] = bound(_strata(tables, counts, possible), claim).reshape(
-                len(tables), -1, 2
-            )
+        sampled, every = (
+            self._in_parts(c, len(tables))
+            for c in (tables.cells, np.ones((1, *tables.layout.shape)))
+        )
+        result = np.hstack(
+            [
+                bound(_strata(tables, counts, possible > 0), claim).reshape(len(tables), -1, 2)
+                for counts, possible in zip(sampled, every, strict=True)
+            ]
+        )
         if tables.population is None and not self.are_ratios:
             return np.where(
                 result > tables.cells.sum() + tables.further.sum(), result / UNBOUNDED, 0
             )
         return result
 
-    def values(self, cells: Array, tables: Tables) -> Array:
+    def values(self, cells: Array) -> Array:
         """Return the quantities of one table of `cells`; 0/0 counts as 0."""
-        kinds = np.hstack([total(self.add_up(cells, which))[:, 0] for which in self._parts(tables)])
+        kinds = np.hstack([total(part)[:, 0] for part in self._in_parts(cells, 1)])
         top, bottom = IN_NUMERATOR @ kinds, IN_DENOMINATOR @ kinds
         if not self.are_ratios:
             return top
         return np.divide(top, bottom, out=np.where(top > 0, np.inf, 0.0), where=bottom > 0)
 
-    def report(self, tables: Tables, fitted: Array, claim: Claim) -> dict[str, Array]:
-        """Return the estimate, lower and upper columns for one table and its `fitted` cells."""
-        lower, upper = self.bounds(tables, claim)[0].T
-        return {
-            "estimate": np.clip(self.values(fitted, tables), lower, upper),
-            "lower": lower,
-            "upper": upper,
-        }
-
-    def _parts(self, tables: Tables) -> list[slice]:
-        return list(batches(self.length, len(tables) * tables.layout.n_groups, _GROUPS_AT_ONCE))
+    def _in_parts(self, cells: Array, n_tables: int) -> Iterator[Array]:
+        sizes = total(cells)[:, None]
+        for which in batches(self.length, n_tables * cells.shape[1], _GROUPS_AT_ONCE):
+            yield self.add_up(cells, sizes, which)
 
 
 def fitted_cells(tables: Tables) -> Array:
@@ -82,7 +79,7 @@ def fitted_cells(tables: Tables) -> Array:
 
 def _strata(tables: Tables, counts: Array, possible: Array) -> Strata:
     size = np.full(len(tables), UNBOUNDED) if tables.population is None else tables.population
-    further, unsampled = tables.further, size - total(tables.flat)
+    further, unsampled = tables.further, size - total(counts[:, :, 0]).sum(axis=0)
     if not further.any() or tables.layout.n_groups == 1:
         # A random sample, of which the groups are merely a part of the outcome.
         counts, possible = total(counts)[..., None], possible.max(axis=-1, keepdims=True)

@@ -104,8 +104,13 @@ def estimate_totals(
     if check_choice(by, "by", ("category", "group")) == "category":
         labels = tables.layout.categories
         return _report(tables, labels, category_totals(len(labels)), claim)
-    labels = tables.layout.groups
-    return _report(tables, labels, Quantities(len(labels), _add_up_groups), claim)
+    # For the groups' totals, every item seen is one sample with the groups as its categories.
+    labels, sampled = tables.layout.groups, total(tables.cells)
+    seen = Tables(
+        Layout(1, len(labels)), (sampled + tables.further)[:, None], None, tables.population
+    )
+    report = _report(seen, labels, category_totals(len(labels)), claim)
+    return report.assign(observed=sampled[0].astype(np.int64))
 
 
 def estimate_ratio(
@@ -165,17 +170,11 @@ def estimate_ratio(
 def category_totals(n_categories: int) -> Quantities:
     """Return the sum over groups of each of the first categories."""
 
-    def add_up(cells: Array, which: slice) -> Array:
+    def add_up(cells: Array, sizes: Array, which: slice) -> Array:
         column = cells[:, :, which].transpose(0, 2, 1)
-        return by_kind(column, column, column, total(cells)[:, None])
+        return by_kind(column, column, column, sizes)
 
     return Quantities(n_categories, add_up)
-
-
-def _add_up_groups(cells: Array, which: slice) -> Array:
-    sizes, groups = total(cells)[:, None], np.arange(cells.shape[1])
-    own = sizes * (groups[which, None] == groups)
-    return by_kind(own, own, own, sizes)
 
 
 def _masks(named: dict[Any, Any], layout: Layout, what: str) -> Array:
@@ -186,21 +185,22 @@ def _masks(named: dict[Any, Any], layout: Layout, what: str) -> Array:
 
 
 def _masked(numerators: Array, denominators: Array, are_ratios: bool) -> Quantities:
-    def add_up(cells: Array, which: slice) -> Array:
+    def add_up(cells: Array, sizes: Array, which: slice) -> Array:
         above, below = numerators[which], denominators[which]
         top, bottom, both = (
             np.einsum("tgc,qgc->tqg", cells, m) for m in (above, below, above & below)
         )
-        return by_kind(top, bottom, both, total(cells)[:, None])
+        return by_kind(top, bottom, both, sizes)
 
     return Quantities(len(numerators), add_up, are_ratios)
 
 
 def _report(tables: Tables, labels: Labels, quantities: Quantities, claim: Claim) -> pd.DataFrame:
     columns: dict[str, Any] = {"label": as_index(labels)}
+    lower, upper = quantities.bounds(tables, claim)[0].T
     if not quantities.are_ratios:
-        columns["observed"] = quantities.values(tables.cells, tables).astype(np.int64)
-    report = pd.DataFrame(columns | quantities.report(tables, fitted_cells(tables), claim))
-    if quantities.are_ratios or tables.population is None:
-        return report
-    return report.astype({"lower": np.int64, "upper": np.int64})
+        columns["observed"] = quantities.values(tables.cells).astype(np.int64)
+        if tables.population is not None:
+            lower, upper = lower.astype(np.int64), upper.astype(np.int64)
+    columns["estimate"] = np.clip(quantities.values(fitted_cells(tables)), lower, upper)
+    return pd.DataFrame(columns | {"lower": lower, "upper": upper})

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._core.arrays import Array, batches, total
+from .._core.arrays import Array, batches, largest, total
 from .._core.beta_binomial import equal_tails
 from .._core.claim import Claim
 from .._core.learning import GRID
@@ -58,21 +58,28 @@ class PosteriorEstimator(RowEstimator):
             self._priors = self._choice.fit(tables, True, self._overlapping())
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return each cell's posterior mean.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_tables, n_columns)
             One table per row.
+        return_std : bool, default=False
+            Whether to return the posterior standard deviations too.
 
         Returns
         -------
-        ndarray of shape (n_tables, n_cells)
+        mean : ndarray of shape (n_tables, n_cells)
             Counts, or shares without a `population_size`.
+        std : ndarray of shape (n_tables, n_cells)
+            Only with `return_std`.
         """
-        mean = self._summarise(self._read(X), Posterior.mean)
-        return mean.reshape(len(mean), -1)
+        tables = self._read(X)
+        if not return_std:
+            return self._summarise(tables, Posterior.mean).reshape(len(tables), -1)
+        both = self._summarise(tables, lambda p: np.array([p.mean(), p.variance() ** 0.5]), axis=1)
+        return tuple(both.reshape(2, len(tables), -1))
 
     def predict_interval(self, X: Any) -> Array:
         """Return equal-tailed credible intervals, whose coverage is not guaranteed.
@@ -139,11 +146,14 @@ class PosteriorEstimator(RowEstimator):
         if self._priors is None:
             cost += len(GRID) * sum(tables.layout.shape) // 4
         if overlapping:
-            terms = tables.layout.n_groups * total(np.minimum(total(tables.cells), tables.further))
+            terms = tables.layout.n_groups * largest(
+                np.minimum(total(tables.cells), tables.further)
+            )
             refuse(
                 terms > MAX_OVERLAP_TERMS,
                 lambda t: (
-                    f"With independent=True, groups × possible overlap is limited to "
+                    f"With independent=True, groups × their largest possible overlap is "
+                    "limited to "
                     f"{MAX_OVERLAP_TERMS:,}; {tables.name(t)} has {terms[t]:,.0f}."
                 ),
             )

@@ -82,21 +82,6 @@ class XOnlyBayes(PosteriorEstimator):
         self.simultaneous = simultaneous
         self.alternative = alternative
 
-    def predict_std(self, X: Any) -> Array:
-        """Return each cell's posterior standard deviation.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_tables, n_columns)
-            One table per row.
-
-        Returns
-        -------
-        ndarray of shape (n_tables, n_cells)
-        """
-        variance = self._summarise(self._read(X), Posterior.variance)
-        return np.sqrt(variance).reshape(len(variance), -1)
-
     def sample_posterior(self, X: Any, n_draws: int = 1, *, random_state: Any = None) -> Array:
         """Draw whole tables from the posterior.
 

@@ -11,6 +11,7 @@ from .._core.enumeration import TooManyOutcomes
 from ..intervals.methods import METHODS, read_method
 from ..metrics.scorers import get_scorer
 from ..tables.batch import Tables
+from ..tables.limits import MAX_VALUES
 from ..tables.rows import read_rows
 from ..tables.validation import check_whole
 from .coverage import survey_coverage
@@ -71,7 +72,7 @@ def compare_methods(
     wald     0.45      0.38      0.76
     """
     read = read_rows(X, table_shape, None)[1].check_sizes()
-    tables, n_draws = read.without_group_counts(), check_whole(n_draws, "n_draws", least=2)
+    tables, n_draws = read.without_group_counts(), check_whole(n_draws, "n_draws", 2, MAX_VALUES)
     estimators = _read_methods(_DEFAULT_METHODS if methods is None else methods, confidence_level)
     rng, n_cells = np.random.default_rng(random_state), tables.layout.n_cells
 

@@ -12,6 +12,8 @@ from .scoring import MAX_OUTCOMES, expected_score, fit_row_wise, innermost, is_r
 from .survey import Survey, read_survey
 
 MAX_COUNTS = 2 * 10**7
+# Each exact bound sums a tail about as long as the window of counts.
+MAX_EXACT_TERMS = 10**9
 
 
 class _NoShortcut(Exception):
@@ -42,8 +44,9 @@ def exact_coverage(estimator: Any, population: Any, design: Any) -> float:
     Raises
     ------
     ValueError
-        At once, past the limits of `exact_risk` or past 20 million counts to convolve.
-        `cross_simulate` has no such limit.
+        At once, past the limits of `exact_risk` or past 20 million counts to convolve; for
+        `ExactInterval`, from samples of a few million, or about 100,000 if random with known
+        group sizes. `cross_simulate` has no such limit.
 
     Examples
     --------
@@ -82,16 +85,16 @@ def _convolve(estimator: Any, survey: Survey) -> float:
 
     sample = np.array([survey.n_sampled])
     if survey.quotas is not None:
-        _check_size(survey, window_length(survey.stock, survey.quotas))
+        _check_size(model, survey, window_length(survey.stock, survey.quotas))
         return float(chance(survey.stock, survey.quotas).prod())
     if not (isinstance(model, ExactInterval) and survey.n_counted and shape[0] > 1):
-        _check_size(survey, window_length(survey.stock.reshape(1, -1), sample))
+        _check_size(model, survey, window_length(survey.stock.reshape(1, -1), sample))
         return float(chance(survey.stock.reshape(1, -1), sample)[0])
 
     # Given their sample sizes the groups are independent, and those sizes form a box too.
     sizes = total(survey.stock)[None]
     within = window_length(survey.stock, np.ceil(sizes[0] * sample / sizes.sum()))
-    _check_size(survey, window_length(sizes, sample) * within)
+    _check_size(model, survey, within, window_length(sizes, sample))
     groups = Windows.around(sizes, sample)
     inside = np.zeros(groups.counts.shape)
     for row in np.flatnonzero(groups.weights.max(axis=(1, 2)) > 1e-15):
@@ -99,9 +102,15 @@ def _convolve(estimator: Any, survey: Survey) -> float:
     return float(groups.chance(inside)[0])
 
 
-def _check_size(survey: Survey, counts_per_cell: int) -> None:
-    if counts_per_cell * survey.layout.n_cells > MAX_COUNTS:
+def _check_size(model: Any, survey: Survey, window: int, n_boxes: int = 1) -> None:
+    counts = n_boxes * window * survey.layout.n_cells
+    limit = (
+        min(MAX_COUNTS, MAX_EXACT_TERMS // window)
+        if isinstance(model, ExactInterval)
+        else MAX_COUNTS
+    )
+    if counts > limit:
         raise TooManyOutcomes(
-            f"The convolution would take {counts_per_cell * survey.layout.n_cells:,} counts, "
-            f"past the limit of {MAX_COUNTS:,}. Use cross_simulate."
+            f"The convolution would take {counts:,} counts, past the limit of {limit:,}. "
+            "Use cross_simulate."
         )

@@ -12,7 +12,7 @@ from .._core.exact import known_size_bounds
 from .._core.hypergeometric import UNBOUNDED, outcome, probability, probit
 from .._core.inversion import TIE
 from .._core.search import last_positive
-from ..tables.limits import MAX_LABELS
+from ..tables.limits import MAX_CELLS
 from ..tables.population import read_population
 from ..tables.validation import check_claim, check_fraction, check_whole
 from .search import check_width, size_for
@@ -76,7 +76,7 @@ def sample_size_for_width(
     wanted *= UNBOUNDED if population_size is None else 1
     stock = None if expected is None else _expected_stock(expected, size)
     n_cells = (
-        check_whole(n_categories, "n_categories", 2, MAX_LABELS) if stock is None else len(stock)
+        check_whole(n_categories, "n_categories", 2, MAX_CELLS) if stock is None else len(stock)
     )
 
     def widths(counts: Array, sample: float) -> Array:

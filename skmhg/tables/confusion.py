@@ -41,7 +41,13 @@ def read_predictions(y_true: Any, y_pred: Any, labels: Any) -> Tables:
             "per item, None where unlabelled."
         )
     (true_codes, true_labels), (codes, found) = encode(truth), encode(predicted)
-    refuse(codes < 0, lambda i: f"y_pred is missing for item {show(predicted.index[i])}.")
+    refuse(
+        codes < 0,
+        lambda i: (
+            f"y_pred is missing for item {show(predicted.index[i])}. Every item needs a "
+            "prediction; drop blank rows first."
+        ),
+    )
     if not len(codes):
         raise ValueError("y_pred is empty.")
     classes = _classes(found, true_labels, len(codes), labels)

@@ -1,5 +1,6 @@
 """Labels: their text, their order, and matching one set of them to another."""
 
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.arrays import Array
+from .limits import MAX_FOUND_LABELS
 
 Labels = tuple[Hashable, ...]
 
@@ -38,13 +40,21 @@ def is_blank(label: Any) -> bool:
     return not label.strip() if isinstance(label, str) else pd.isna(label) is True
 
 
+def _spelling(label: Any) -> str:
+    """Reduce a label to what stays the same however it is typed."""
+    plain = " ".join(unicodedata.normalize("NFKC", text(label)).casefold().split())
+    if not plain.isprintable():
+        plain = "".join(filter(str.isprintable, plain))
+    return plain.removesuffix(".") or plain
+
+
 def check_labels(labels: Sequence[Any], what: str, advice: str = "", exact: bool = False) -> None:
     """Refuse blank and repeated labels and, unless `exact`, two spellings of one label."""
     seen: dict[str, Any] = {}
     for label in labels:
         if is_blank(label):
             raise ValueError(f"{what} has a missing or blank label. Name it or drop it.")
-        key = text(label) if exact else " ".join(text(label).split()).casefold()
+        key = text(label) if exact else _spelling(label)
         if key not in seen:
             seen[key] = label
         elif seen[key] == label:
@@ -52,7 +62,8 @@ def check_labels(labels: Sequence[Any], what: str, advice: str = "", exact: bool
         else:
             raise ValueError(
                 f"{what} has the labels {show(seen[key])} and {show(label)}, which differ only "
-                f"in case, spaces or type. Spell them alike if they are one label.{advice}"
+                f"in case, spaces or how they are typed. "
+                f"Spell them alike if they are one label.{advice}"
             )
 
 
@@ -113,9 +124,14 @@ def recode(codes: Array, new_codes: Array) -> Array:
 
 
 def refuse_identifiers(n_labels: int, n_records: int, what: str) -> None:
-    """Refuse a column that gives every one of many records a label of its own."""
+    """Refuse a column that gives each of many records a label of its own, or has too many."""
     if n_labels >= n_records > _IDENTIFIERS_FROM:
         raise ValueError(
             f"{what} has a different value in each of its {n_records:,} records, so it holds "
             "identifiers or scores, not labels."
+        )
+    if n_labels > MAX_FOUND_LABELS:
+        raise ValueError(
+            f"{what} has {n_labels:,} different values, past the limit of {MAX_FOUND_LABELS:,} "
+            "labels. Are they identifiers or scores?"
         )

@@ -2,18 +2,17 @@
 
 MAX_POPULATION = 10**15
 MAX_SAMPLE = 10**12
-MAX_LABELS = 10**6
+MAX_FOUND_LABELS = 10**5
 MAX_CELLS = 10**7
 MAX_VALUES = 10**8
 
 
 def check_table_size(n_groups: int, n_categories: int) -> None:
     """Refuse a table too large to be meant, before anything of that size is allocated."""
-    if n_groups * n_categories > MAX_CELLS or max(n_groups, n_categories) > MAX_LABELS:
+    if n_groups * n_categories > MAX_CELLS:
         raise ValueError(
             f"A table of {n_groups:,} groups × {n_categories:,} categories is past the limit of "
-            f"{MAX_CELLS:,} cells and {MAX_LABELS:,} labels a side. Are these identifiers or "
-            "scores instead of labels?"
+            f"{MAX_CELLS:,} cells. Are these identifiers or scores instead of labels?"
         )
 
 
@@ -22,5 +21,5 @@ def check_result_size(n_values: int, what: str) -> None:
     if n_values > MAX_VALUES:
         raise ValueError(
             f"{what} would take {n_values:,} numbers, past the limit of {MAX_VALUES:,}. "
-            "Work in parts, or check that no column of identifiers is used as labels."
+            "Work in parts."
         )

@@ -75,13 +75,17 @@ class Records:
 
     def tables(self, columns: list[Any]) -> tuple[Array, pd.Index | None]:
         """Number the tables by first appearance; return each record's, and their index."""
-        table = np.zeros(len(self.frame), dtype=np.intp)
         if not columns:
-            return table, None
+            return np.zeros(len(self.frame), dtype=np.intp), None
         for column in columns:
             self.require(column)
             if self.frame[column].dtype.kind not in "iuf":
                 check_labels(self.labels[column], f"Column {column!r}")
+        first, *others = columns
+        if not others and not self.is_categorical(first):
+            return self.codes[first], as_index(self.labels[first]).rename(first)
+        table, found = pd.factorize(self.codes[first])
+        for column in others:
             table, found = pd.factorize(table * len(self.labels[column]) + self.codes[column])
         member = np.empty(len(found), dtype=np.intp)
         member[table] = np.arange(len(table))

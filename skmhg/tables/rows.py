@@ -10,9 +10,16 @@ import pandas as pd
 from .._core.arrays import Array
 from .batch import Tables
 from .labels import check_labels, listing, order_of, show
-from .layout import POPULATION_COLUMN, Layout, names_a_cell, parse_cell, parse_group_count
+from .layout import Layout, names_a_cell, parse_cell, parse_group_count
 from .limits import check_table_size
-from .validation import as_array, as_counts, check_whole, is_number, refuse_margins
+from .validation import (
+    as_array,
+    as_counts,
+    check_whole,
+    is_number,
+    refuse_bookkeeping,
+    refuse_margins,
+)
 
 Columns = slice | Array
 
@@ -125,8 +132,7 @@ def _infer_format(X: Any, width: int, table_shape: Any, population_size: Any) ->
         ):
             raise ValueError(f"table_shape is {table_shape}, but X's columns say {layout.shape}.")
     else:
-        if POPULATION_COLUMN in (names[column] for column in others):
-            raise _stray_columns([POPULATION_COLUMN])
+        refuse_bookkeeping([names[column] for column in others], "X")
         layout = _bare_layout(len(others), table_shape)
         cells, counts = others[: layout.n_cells], others[layout.n_cells :]
         if layout.n_groups == 1:
@@ -153,13 +159,6 @@ def _population_column(names: list[Any], population_size: Any) -> int | None:
     )
 
 
-def _stray_columns(names: list[Any]) -> ValueError:
-    return ValueError(
-        f"X has columns that are neither cells nor group counts: {listing(names)}. "
-        "Drop them, or name one as population_size."
-    )
-
-
 def _grid_layout(names: list[Any]) -> Layout:
     """Read the labels off the first group and each group's first column, then check the rest."""
     first = parse_cell(names[0])[0]
@@ -183,8 +182,11 @@ def _grid_layout(names: list[Any]) -> Layout:
 
 def _group_count_columns(names: list[Any], columns: Array, layout: Layout) -> Array:
     counted = [parse_group_count(names[column]) for column in columns]
-    if None in counted:
-        raise _stray_columns([names[c] for c in columns if parse_group_count(names[c]) is None])
+    if stray := [names[c] for c, group in zip(columns, counted, strict=True) if group is None]:
+        raise ValueError(
+            f"X has columns that are neither cells nor group counts: {listing(stray)}. "
+            "Drop them, or name one as population_size."
+        )
     if not counted:
         return columns
     return columns[order_of(counted, layout.groups, "Among its group counts, X")]

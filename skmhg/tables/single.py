@@ -11,7 +11,7 @@ from .batch import Tables
 from .labels import check_labels, positions
 from .layout import POPULATION_COLUMN, SINGLE_GROUP, Layout, as_crosstab
 from .limits import check_table_size
-from .validation import as_array, as_counts, check_whole, refuse, refuse_margins
+from .validation import as_array, as_counts, check_whole, refuse, refuse_bookkeeping, refuse_margins
 
 
 def read_layout(table: Any, what: str) -> tuple[Layout, Array]:
@@ -28,6 +28,7 @@ def read_layout(table: Any, what: str) -> tuple[Layout, Array]:
     if not isinstance(table, pd.DataFrame):
         return Layout(*values.shape), values
     layout = Layout.from_labels(table.index.tolist(), table.columns.tolist())
+    refuse_bookkeeping(layout.categories, what)
     for labels in (layout.groups, layout.categories):
         check_labels(labels, what, " If they are two, rename one.")
     return layout, values

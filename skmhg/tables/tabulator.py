@@ -161,9 +161,9 @@ class Tabulator(TransformerMixin, BaseEstimator):
         labels, what = records.labels[column], f"Column {column!r}"
         if not labels:
             raise ValueError(f"{what} holds no label. Declare them with {parameter}=[...].")
-        if self.count is None and not records.is_categorical(column):
-            refuse_identifiers(len(labels), records.n_filled(column), what)
-        check_table_size(1, len(labels))
+        # Counted records, and a categorical's unused labels, may well have one record a label.
+        one_each = self.count is None and not records.is_categorical(column)
+        refuse_identifiers(len(labels), records.n_filled(column) * one_each, what)
         check_labels(labels, what, f" If they are two, declare them with {parameter}=[...].")
         return labels if records.is_categorical(column) else in_order(labels)
 
@@ -197,8 +197,8 @@ class Tabulator(TransformerMixin, BaseEstimator):
         category = self._codes(records, self.category, self.categories_, "categories")
         weights = None if self.count is None else records.counts(self.count)
         # A missing category has the code -1, and so lands in the first place of its group.
-        counted = np.bincount(group * (n + 1) + category + 1, weights, n_tables * m * (n + 1))
-        counted = counted.astype(float).reshape(n_tables, m, n + 1)
+        flat = np.bincount(group * (n + 1) + category + 1, weights, n_tables * m * (n + 1))
+        counted = flat.astype(float).reshape(n_tables, m, n + 1)
         cells, further = counted[..., 1:], counted[..., 0]
         if self.count is not None:
             refuse_margins(cells, layout)

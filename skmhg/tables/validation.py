@@ -11,12 +11,13 @@ from scipy.sparse import issparse
 from .._core.arrays import Array
 from .._core.claim import Claim
 from .labels import listing, show, text
-from .layout import Layout
+from .layout import POPULATION_COLUMN, Layout
 from .limits import MAX_POPULATION
 
 Locate = Callable[..., str]
 
 _MARGIN_NAMES = {"all", "total", "totals", "sum", "grand total", "subtotal", "overall", "margin"}
+_NO_CATEGORIES = {POPULATION_COLUMN, "group_size", "category"}
 _ENDS = {"two-sided": (True, True), "less": (False, True), "greater": (True, False)}
 
 
@@ -83,6 +84,16 @@ def refuse(wrong: Array, message: Callable[..., str]) -> None:
     if wrong.any():
         said = message(*map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
         raise ValueError(said[0].upper() + said[1:] if said.startswith("the ") else said)
+
+
+def refuse_bookkeeping(columns: Collection[Any], what: str) -> None:
+    """Refuse a column of numbers that by its name is no category."""
+    for name in columns:
+        if isinstance(name, str) and (name in _NO_CATEGORIES or name.startswith("Unnamed: ")):
+            raise ValueError(
+                f"{what} has a column {name!r} among its counts. Labels belong in the index, "
+                "records in a Tabulator, and sizes in population_size or group_sizes."
+            )
 
 
 def refuse_margins(cells: Array, layout: Layout) -> None:

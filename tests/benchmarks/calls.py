@@ -51,7 +51,7 @@ def row_calls(data):
     for kind in INTERVALS:
         yield f"{kind.__name__}", partial(run, model(kind), data.array, "predict_interval")
     yield "XOnlyBayes.predict", partial(run, model(skmhg.XOnlyBayes), data.array, "predict")
-    for method in ("predict", "predict_std", "predict_interval", "sample_posterior", "score"):
+    for method in ("predict", "predict_interval", "sample_posterior", "score"):
         yield f"XYBayes.{method}", partial(run, model(skmhg.XYBayes), data.array, method)
     overlapping = model(skmhg.XYBayes).set_params(independent=True)
     yield "XYBayes(independent=True).predict", partial(run, overlapping, data.array, "predict")
