@@ -177,6 +177,7 @@ def test_prior_is_matched_by_label():
         ({"prior": [0.5, 0.5, 0]}, "prior is 0 for category 2"),
         ({"concentration": 0}, "concentration must"),
         ({"concentration": np.nan}, "concentration must"),
+        ({"concentration": (1, 1, 1)}, "correlation from 0 to below 1"),
         ({"concentration": True}, "concentration must"),
         ({"concentration": (1, [1, 2])}, "one value for each"),
     ],

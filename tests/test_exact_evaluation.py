@@ -43,6 +43,7 @@ ESTIMATORS = [
     XYBayes(prior=PRIOR, concentration=np.inf, independent=True),
     XYBayes(prior=PRIOR, concentration=(2, np.inf)),
     XYBayes(prior=PRIOR, concentration=3),
+    XYBayes(prior=PRIOR, concentration=(3, 4, 0.5)),
     XYBayes(pool_tables=False),
     ExactInterval(),
     ExactInterval(simultaneous=False, alternative="less"),

@@ -77,11 +77,25 @@ def test_strength_is_borrowed_across_tables(concentration, most):
     assert error_ratio(XYBayes(population_size=5000, table_shape=(3, 4)), X, truth) < most
 
 
+def test_groups_that_lean_together_inform_each_other():
+    rng = np.random.default_rng(0)
+    shares = np.tile(rng.dirichlet(np.full(3, 0.1), 100), 6) / 6
+    truth = rng.multinomial(3000, shares)
+    X = np.vstack([sample_rows(rng, table.reshape(6, 3), 8, 1) for table in truth])
+    model = XYBayes(population_size=3000, table_shape=(6, 3))
+    assert error_ratio(model, X, truth) < 0.5
+    assert model.concentration_.correlation > 0.8
+    fixed = clone(model).set_params(prior=model.prior_, concentration=model.concentration_)
+    assert_allclose(predictions(clone(fixed), X), model.predict(X))
+    assert_allclose(model.predict(X[:1]), model.predict(X)[:1])
+
+
 def test_the_generating_prior_is_recovered_and_intervals_are_calibrated():
     X, truth, centre = areas(50, 1500)
     model = XYBayes(population_size=5000, table_shape=(3, 4), simultaneous=False).fit(X)
     assert_allclose(model.prior_.ravel(), centre, atol=0.005)
-    assert 30 < model.concentration_[0] < 75
+    assert 30 < model.concentration_.between < 75
+    assert model.concentration_.correlation < 0.1
     assert 0.92 < covers(model.predict_interval(X).reshape(1, -1, 2), truth).mean() < 0.97
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import betaln, xlogy
 
 from .arrays import Array, batches, distinct, normalize, sum_by, total
+from .correlation import learn_correlation
 from .prior import Prior
 from .safeguards import keep_diagonal_total, limit_shrinkage
 from .special import log_rising_excess
@@ -38,7 +39,8 @@ def learn_prior(
     """Learn what is not given from counts of shape (problems, tables, groups, categories).
 
     `diagonal` holds the position of each group's own category, or -1. `group_sizes` say how
-    much an error in each group matters; by default, its share of the sample does.
+    much an error in each group matters; by default, its share of the sample does. There are
+    several problems or several tables, never both.
     """
     n_problems, n_tables, m, n = counts.shape
     if n == 1:
@@ -51,13 +53,13 @@ def learn_prior(
         return _across_tables(counts, concentration, diagonal)
     if centre is not None:
         prior, _ = _around(np.broadcast_to(centre, (n_problems, m, n)), counts)
-    elif n_tables == 1:
+        return limit_shrinkage(prior, counts, group_sizes)
+    if n_tables == 1:
         prior, _, heavy = _across_groups(counts[:, 0], diagonal)
         prior = limit_shrinkage(prior, counts, group_sizes)
         return keep_diagonal_total(prior, counts, group_sizes, diagonal, heavy)
-    else:
-        prior = _across_tables(counts, None, diagonal)
-    return limit_shrinkage(prior, counts, group_sizes)
+    prior = limit_shrinkage(_across_tables(counts, None, diagonal), counts, group_sizes)
+    return learn_correlation(prior, counts[0]) if m > 1 else prior
 
 
 def _posterior_weights(log_joint: Array) -> tuple[Array, Array]:

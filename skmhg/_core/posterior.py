@@ -9,6 +9,7 @@ from numpy.random import Generator
 from .arrays import Array, total
 from .beta_binomial import equal_tails
 from .claim import Claim
+from .correlation import given_other_groups
 from .overlap import Overlap
 from .prior import Prior, log_orderings
 from .sampling import dirichlet, multinomial
@@ -36,6 +37,10 @@ class Posterior:
     @cached_property
     def _sampled(self) -> Array:
         return total(self.cells)
+
+    @cached_property
+    def _within(self) -> Prior:
+        return given_other_groups(self.within, self.cells)
 
     @cached_property
     def _seen(self) -> Array:
@@ -75,13 +80,13 @@ class Posterior:
         return variance * unseen * (precision + unseen)
 
     def mean(self) -> Array:
-        rest = self.within.mean(self.cells)
+        rest = self._within.mean(self.cells)
         rest *= self.group_mean()[..., None]
         return rest if self.population is None else rest + self.cells
 
     def variance(self) -> Array:
         size, size_variance = self.group_mean(), self._group_variance()
-        shares, precision = self.within.mean(self.cells), self.within.precision(self.cells)
+        shares, precision = self._within.mean(self.cells), self._within.precision(self.cells)
         spread = size**2 + size_variance
         if self.population is not None:
             spread += size * precision
@@ -94,7 +99,7 @@ class Posterior:
         That is the marginal posterior itself when the prior is a single Dirichlet and there
         are no group counts, and when the prior is fixed and the group sizes are known.
         """
-        shares = self.within.mean(self.cells)
+        shares = self._within.mean(self.cells)
         mean, variance = shares * self.group_mean()[..., None], self.variance()
         if self.population is None:
             dispersion = variance / np.maximum(mean * (1 - mean), _TINY)
@@ -116,7 +121,7 @@ class Posterior:
 
     def draw(self, rng: Generator, n_draws: int) -> Array:
         """Draw whole tables, with the draws on a new first axis."""
-        within = self.within.mean(self.cells) * self.within.precision(self.cells)[..., None]
+        within = self._within.mean(self.cells) * self._within.precision(self.cells)[..., None]
         shares = dirichlet(rng, within, n_draws)
         if self._overlap:
             fresh = self.group_counts - self._overlap.draw(rng, n_draws)
@@ -131,7 +136,7 @@ class Posterior:
         return self.cells + multinomial(rng, shares, fresh + multinomial(rng, groups, unseen))
 
     def log_evidence(self) -> Array:
-        """Return each table's marginal log-likelihood."""
+        """Return each table's marginal log-likelihood, with its groups taken as uncorrelated."""
         cells = log_orderings(self.cells.reshape(len(self.cells), -1))
         cells += total(self.within.log_sequence_chance(self.cells))
         if self._overlap:

@@ -19,12 +19,14 @@ class Prior:
     `centre` is (tables or 1, groups, categories) and the rest (tables or 1, groups).
     `centre_doubt` and `weight_doubt` are the variances of the centre and of the weight that
     it gets against the data, each as a fraction of the largest that its mean allows.
+    `correlation` is that between the departures of two groups of one table from their centres.
     """
 
     centre: Array
     concentration: Array
     centre_doubt: Array
     weight_doubt: Array
+    correlation: float = 0.0
 
     @property
     def strengths(self) -> Array:

@@ -17,7 +17,7 @@ from ..tables.batch import Tables
 from ..tables.estimator import RowEstimator
 from ..tables.layout import Layout, as_index
 from ..tables.validation import check_claim, check_flag, refuse
-from .priors import PriorChoice, read_prior
+from .priors import Concentration, PriorChoice, read_prior
 
 _CELLS_AT_ONCE = 1 << 17
 
@@ -108,8 +108,8 @@ class PosteriorEstimator(RowEstimator):
         return pd.DataFrame(shares, as_index(layout.groups), as_index(layout.categories))
 
     @property
-    def concentration_(self) -> tuple[float, Any]:
-        """The concentration between groups, and that within each group."""
+    def concentration_(self) -> Concentration:
+        """The concentration `between` groups, that `within` each, and their `correlation`."""
         groups, within = (
             np.where(prior.concentration[0] < RIGID**0.7, prior.concentration[0], np.inf)
             for prior in self._shared_priors()
@@ -117,7 +117,9 @@ class PosteriorEstimator(RowEstimator):
         # A group that the prior rules out has no concentration of its own, and needs none.
         within = np.where(within > 0, within, np.inf)
         labels = self._format.layout.group_labels
-        return float(groups[0]), within if labels is None else pd.Series(within, as_index(labels))
+        if labels is not None:
+            within = pd.Series(within, as_index(labels))
+        return Concentration(float(groups[0]), within, self._shared_priors()[1].correlation)
 
     def _shared_priors(self) -> tuple[Prior, Prior]:
         self._fitted_format()

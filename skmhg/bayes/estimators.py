@@ -28,9 +28,10 @@ class XOnlyBayes(PosteriorEstimator):
     prior : {"auto", "uniform"} or array-like, default="auto"
         The cells' expected shares. They sum to 1 and may hold structural zeros. A DataFrame
         or Series is matched by label.
-    concentration : "auto", float or pair, default="auto"
+    concentration : "auto", float or tuple, default="auto"
         How many items the prior is worth, up to ``np.inf``. A pair sets the concentration
-        between groups and that within groups; the latter may hold one value per group.
+        between groups and that within groups; the latter may hold one value per group. A third
+        part sets the correlation between the groups of a table.
     pool_tables : bool, default=True
         Whether the tables share one learned prior. If False, each table learns its own when
         it is predicted, as if fitted alone. That is right for repeated draws from one
@@ -47,8 +48,9 @@ class XOnlyBayes(PosteriorEstimator):
     ----------
     prior_ : ndarray or DataFrame of shape (n_groups, n_categories)
         The prior shares, which `prior` accepts.
-    concentration_ : (float, ndarray or Series)
-        The concentrations between groups and within each, which `concentration` accepts.
+    concentration_ : named tuple
+        The concentrations `between` groups and `within` each, and the `correlation` between
+        the groups of a table. `concentration` accepts it.
 
     Examples
     --------

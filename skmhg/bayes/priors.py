@@ -1,7 +1,7 @@
 """Read the `prior` and `concentration` parameters, and fit what they leave open."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from ..tables.layout import Layout
 from ..tables.validation import as_array, as_numbers, is_number, refuse
 
 _LEAST_CONCENTRATION = 1e-12
+
+
+class Concentration(NamedTuple):
+    """A fitted `concentration`."""
+
+    between: float
+    within: Any
+    correlation: float
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class PriorChoice:
     of_groups: Array | None
     within: Array | None
     single: bool
+    correlation: float | None = None
 
     @property
     def is_fixed(self) -> bool:
@@ -74,16 +83,23 @@ class PriorChoice:
         groups = learn_prior(seen[:, :, None], group_centre, self.of_groups, np.array([-1]))
         strength = groups.strengths[:, 0] if self.single else self.within
         within = learn_prior(cells, within_centre, strength, tables.layout.diagonal(), seen)
+        if self.correlation is not None:
+            within = replace(within, correlation=self.correlation)
         return groups, within
 
 
 def read_prior(prior: Any, concentration: Any, layout: Layout) -> PriorChoice:
     """Validate both parameters against a layout."""
     shares = _read_shares(prior, layout)
-    if not (isinstance(concentration, tuple | list) and len(concentration) == 2):
+    if not (isinstance(concentration, tuple | list) and len(concentration) in (2, 3)):
         value = _read_concentration(concentration)
         return PriorChoice(shares, value, None, single=value is not None)
-    of_groups, within = concentration
+    of_groups, within, correlation = (*concentration, None)[:3]
+    if not (correlation is None or (is_number(correlation) and 0 <= correlation < 1)):
+        raise ValueError(
+            "The third part of concentration is a correlation from 0 to below 1, "
+            f"not {correlation!r}."
+        )
     if isinstance(within, str) or is_number(within):
         within = _read_concentration(within)
     else:
@@ -91,7 +107,7 @@ def read_prior(prior: Any, concentration: Any, layout: Layout) -> PriorChoice:
         within = np.hstack([_check_concentration(value) for value in each])
     if within is not None:
         within = np.broadcast_to(within, (1, layout.n_groups))
-    return PriorChoice(shares, _read_concentration(of_groups), within, single=False)
+    return PriorChoice(shares, _read_concentration(of_groups), within, False, correlation)
 
 
 def _read_concentration(value: Any) -> Array | None:

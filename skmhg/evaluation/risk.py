@@ -89,7 +89,7 @@ def _slopes(model: Any, expected: Tables, survey: Survey) -> tuple[Array, Array]
     )
     settled = rigid_groups or (uses_groups and survey.sizes_known and survey.in_counts)
     one_dirichlet = model._choice.single and not uses_groups
-    if not (fixed_groups or one_dirichlet or (rigid_within and settled)):
+    if within.correlation or not (fixed_groups or one_dirichlet or (rigid_within and settled)):
         return None
     tables = model._usable(expected)
     posterior = Posterior(tables.cells, tables.further, tables.population, groups, within)

@@ -120,6 +120,15 @@ def hard_cases(rng):
         "unrelated tables",
         [(random_tables(n, (3, 4), s), 60, False) for n in (2, 5, 50) for s in (0.2, 1)],
     )
+    alike = [rng.dirichlet(np.full(4, s), 60) for s in (0.05, 0.3)]
+    yield (
+        "unrelated tables of alike groups",
+        [
+            (rng.multinomial(3000, np.tile(a, 8) / 8).reshape(60, 8, 4), n, False)
+            for a in alike
+            for n in (8, 40)
+        ],
+    )
     opposite = (
         [[90, 8, 2], [2, 8, 90]],
         [[5, 95], [95, 5]],
