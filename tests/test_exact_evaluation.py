@@ -104,6 +104,20 @@ def test_windows_lose_nothing_in_a_large_sample(size):
     assert_allclose(found, expected, atol=1e-9)
 
 
+def test_many_cells_match_a_power_of_one_generating_function():
+    n_cells, size = 20_000, 10_000
+    model = ExactInterval()
+    rows = np.zeros((15, n_cells))
+    rows[:, 0], rows[:, 1] = np.arange(15), size - np.arange(15)
+    kept = covers(intervals(model, rows)[:, 0], 1 / n_cells) * stats.poisson.pmf(np.arange(15), 0.5)
+    within = np.fft.irfft(np.fft.rfft(kept, 1 << 15) ** n_cells)[size] / stats.poisson.pmf(
+        size, size
+    )
+    found = exact_coverage(model, np.full(n_cells, 1 / n_cells), SamplingDesign(size))
+    assert within > 1e-4
+    assert_allclose(found, within, rtol=1e-6)
+
+
 def test_risk_of_a_huge_population():
     found = exact_risk(
         GoodmanInterval(population_size=10**15), [5 * 10**14] * 2, SamplingDesign(100)

@@ -75,9 +75,16 @@ class Windows:
         # The transform is circular; at this length, what wraps around is negligible.
         length = next_fast_len(int(max(len(self.counts), 9 * self.sample.max() ** 0.5 + 25)), True)
         both = np.array([self.weights * inside, self.weights]).transpose(0, 2, 3, 1)
-        spectrum = np.ones((2, len(self.sample), length // 2 + 1), dtype=complex)
-        for cells in batches(both.shape[2], length * len(self.sample)):
-            spectrum *= rfft(both[:, :, cells], length).prod(axis=2)
+        first, *rest = batches(both.shape[2], length * len(self.sample))
+        spectrum = rfft(both[:, :, first], length).prod(axis=2)
+        for cells in rest:
+            # No factor exceeds 1, so a frequency that has died stays dead: soon most have.
+            (live,) = np.nonzero(abs(spectrum).max(axis=(0, 1)) > 1e-20)
+            if len(live) > 64:
+                spectrum *= rfft(both[:, :, cells], length).prod(axis=2)
+            else:
+                waves = np.exp(np.outer(np.arange(len(self.counts)), live) * (-2j * np.pi / length))
+                spectrum[..., live] *= (both[:, :, cells] @ waves).prod(axis=2)
         offset = (self.sample - total(self.counts[0])).astype(np.int64) % length
         within, anywhere = irfft(spectrum, length)[:, np.arange(len(offset)), offset]
         return np.clip(within / anywhere, 0, 1)

@@ -10,7 +10,7 @@ from .prior import Prior
 # Stein's estimator moves by one unit of noise and breaks even at two.
 _STEIN_MULTIPLE = 1.5
 # Any one group may also risk this share of the whole table's noise.
-_TOLERANCE = 0.15
+_TOLERANCE = 0.12
 # The limit leaves this much prior weight, so that no unseen cell becomes impossible.
 _LEAST_LIMIT = 0.15
 
