@@ -102,6 +102,16 @@ def test_an_unlabelled_class_and_one_never_predicted():
     assert report.loc[("prevalence", "c"), "upper"] > 0.5
 
 
+def test_a_table_with_classes_on_one_side_only():
+    table = pd.DataFrame({"c": [2], "a": [18]}, index=["a"])
+    expected = audit_classifier(["a"] * 18 + ["c"] * 2 + [None] * 80, ["a"] * 50 + ["b"] * 50)
+    pd.testing.assert_frame_equal(audit_table(table, {"a": 50, "b": 50}), expected)
+    with pytest.raises(ValueError, match="no label in common"):
+        audit_table(table.add_prefix("true "), [50])
+    with pytest.raises(ValueError, match="must be square"):
+        audit_table([[18, 2]], [50])
+
+
 def test_a_single_class_and_no_labels():
     assert 0.7 < audit_classifier(["a"] * 20 + [None] * 80, ["a"] * 100)["lower"][0] < 0.9
     assert audit_classifier([None] * 4, list("aabb")).loc[0, ["lower", "upper"]].tolist() == [0, 1]

@@ -89,6 +89,19 @@ def test_a_group_that_the_crosstab_lacks_is_added():
     ]
 
 
+def test_sizes_name_the_groups_of_a_bare_table():
+    for sizes in (
+        {"b": 100, "a": 300},
+        pd.Series({"a": 100, "b": 300}),
+        pd.Series({1: 300, 0: 100}),
+    ):
+        report = estimate(TABLE.to_numpy(), group_sizes=sizes)
+        assert_allclose(report["estimate"].to_numpy().reshape(2, 3).sum(axis=1), [100, 300])
+        assert set(report["group"]) == set(sizes.keys())
+    with pytest.raises(ValueError, match="their orders may differ"):
+        estimate(TABLE.to_numpy(), group_sizes=pd.Series({"mail": 300, "day": 100}))
+
+
 def test_a_census_is_exact():
     for options in ({"population_size": 20}, {"group_sizes": [10, 10]}):
         assert_array_equal(
@@ -97,9 +110,10 @@ def test_a_census_is_exact():
 
 
 def test_estimates_lie_within_the_bounds_near_a_census():
-    report = estimate([[60, 39, 0], [0, 0, 50]], group_sizes=[100, 51])
+    report = estimate([[600, 399, 0], [0, 0, 50]], group_sizes=[1000, 51])
+    assert report["upper"][2] == 0
     assert report["estimate"].between(report["lower"], report["upper"]).all()
-    assert_allclose(report.groupby("group")["estimate"].sum(), [100, 51])
+    assert_allclose(report.groupby("group")["estimate"].sum(), [1000, 51])
 
 
 def test_the_papers_prior_is_left_as_it_is():

@@ -5,7 +5,15 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 
-from skmhg import ExactInterval, Tabulator, WaldInterval, XOnlyBayes, estimate, estimate_ratio
+from skmhg import (
+    ExactInterval,
+    Tabulator,
+    WaldInterval,
+    XOnlyBayes,
+    estimate,
+    estimate_ratio,
+    estimate_totals,
+)
 from skmhg.evaluation import SamplingDesign, compare_methods, exact_risk
 from skmhg.plot import IntervalDisplay, MethodDisplay, RiskDisplay, TableDisplay, WidthDisplay
 
@@ -33,6 +41,13 @@ def test_an_audit_gets_a_panel_per_metric():
     assert [ax.get_xlabel() for ax in display.ax_] == ["precision", "recall", "f1", "prevalence"]
     assert texts(display.ax_[0].get_yticklabels()) == sorted(AWKWARD)
     assert display.figure_.get_suptitle().startswith("accuracy")
+
+
+def test_the_truth_of_totals_is_matched_by_label():
+    display = IntervalDisplay.from_report(
+        estimate_totals(TABLE), truth=(TABLE.sum() / 24).iloc[::-1]
+    )
+    assert_allclose(display.ax_.lines[1].get_xdata(), TABLE.sum() / 24)
 
 
 def test_an_endless_interval_gets_an_arrow():

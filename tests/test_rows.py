@@ -86,6 +86,15 @@ def test_columns_without_feature_names_are_matched_by_label(columns):
         model.predict(X.iloc[:, 1:])
 
 
+def test_a_frame_after_an_array_must_have_the_same_layout():
+    X = as_row([[1, 2], [3, 4]], group_counts=[5, 6])
+    model = ExactInterval(table_shape=(2, 2)).fit(X.to_numpy())
+    assert_array_equal(model.predict(X), model.predict(X.to_numpy()))
+    with pytest.raises(ValueError, match="columns say"):
+        ExactInterval().fit(X.to_numpy()).predict(X)
+    assert_array_equal(model.fit(X).feature_names_in_, X.columns)
+
+
 def test_minus_one_in_the_shape():
     X = [[1, 2, 3, 4, 5, 6]]
     assert ExactInterval(table_shape=(-1, 3)).fit(X).table_shape_ == (2, 3)

@@ -8,6 +8,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import as_arrays, outcomes
 from scipy import stats
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -64,11 +65,11 @@ def test_stratified_sizes():
 
 def test_no_draw_learns_from_another():
     population, design = POPULATION * 50, SamplingDesign(20, "all")
-    model, options = XYBayes(population_size=600), {"n_draws": 25, "random_state": 3}
+    model, options = XYBayes(population_size=600), {"n_draws": 60, "random_state": 3}
     X, _ = simulate(population, design, **options)
     alone = [
         -((model.fit(X[i : i + 1]).predict(X[i : i + 1]) - population.ravel()) ** 2).sum()
-        for i in range(25)
+        for i in range(60)
     ]
     keep = ColumnTransformer([("all", "passthrough", make_column_selector())]).set_output(
         transform="pandas"
@@ -82,6 +83,21 @@ def test_no_draw_learns_from_another():
         scores = cross_simulate(estimator, population, design, **options)
         assert_allclose(scores["test_neg_squared_error"], alone)
     assert_allclose(scores["sem_test_neg_squared_error"], stats.sem(alone))
+
+
+def test_an_estimator_from_elsewhere():
+    class Tenfold(BaseEstimator):
+        def fit(self, X, y=None):
+            assert y is None
+            return self
+
+        def predict(self, X):
+            return 10 * X.to_numpy()
+
+    arguments = POPULATION * 10, SamplingDesign(12)
+    X, y = simulate(*arguments, 20, random_state=0)
+    scores = cross_simulate(Tenfold(), *arguments, n_draws=20, random_state=0)
+    assert_allclose(scores["test_neg_squared_error"], -((10 * X - y) ** 2).sum(axis=1))
 
 
 def test_other_scorers_and_a_progress_bar(capsys):

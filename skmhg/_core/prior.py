@@ -32,6 +32,11 @@ class Prior:
     def strengths(self) -> Array:
         return self.concentration[..., None] * self.centre
 
+    @property
+    def is_rigid(self) -> Array:
+        """Say where no data can move a group: its concentration is infinite, or it is ruled out."""
+        return (self.concentration > RIGID**0.7) | (self.concentration == 0)
+
     def mean(self, counts: Array) -> Array:
         """Return the posterior mean of the shares."""
         return normalize(counts + self.strengths)

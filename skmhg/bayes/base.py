@@ -12,7 +12,7 @@ from .._core.claim import Claim
 from .._core.learning import GRID
 from .._core.overlap import MAX_OVERLAP_TERMS
 from .._core.posterior import Posterior
-from .._core.prior import RIGID, Prior
+from .._core.prior import Prior
 from ..tables.batch import Tables
 from ..tables.estimator import RowEstimator
 from ..tables.layout import Layout, as_index
@@ -111,11 +111,8 @@ class PosteriorEstimator(RowEstimator):
     def concentration_(self) -> Concentration:
         """The concentration `between` groups, that `within` each, and their `correlation`."""
         groups, within = (
-            np.where(prior.concentration[0] < RIGID**0.7, prior.concentration[0], np.inf)
-            for prior in self._shared_priors()
+            np.where(p.is_rigid, np.inf, p.concentration)[0] for p in self._shared_priors()
         )
-        # A group that the prior rules out has no concentration of its own, and needs none.
-        within = np.where(within > 0, within, np.inf)
         labels = self._format.layout.group_labels
         if labels is not None:
             within = pd.Series(within, as_index(labels))

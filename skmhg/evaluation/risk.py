@@ -6,7 +6,6 @@ import numpy as np
 
 from .._core.arrays import Array, normalize, total
 from .._core.posterior import Posterior
-from .._core.prior import RIGID
 from ..bayes.base import PosteriorEstimator
 from ..intervals.exact import ExactInterval
 from ..tables.batch import Tables
@@ -83,13 +82,11 @@ def _slopes(model: Any, expected: Tables, survey: Survey) -> tuple[Array, Array]
     if not model._choice.is_fixed or (uses_groups and model._overlapping() and survey.in_counts):
         return None
     groups, within = model._shared_priors()
-    rigid_groups, rigid_within = (
-        ((prior.concentration > RIGID**0.7) | (prior.concentration == 0)).all()
-        for prior in (groups, within)
-    )
-    settled = rigid_groups or (uses_groups and survey.sizes_known and survey.in_counts)
+    settled = groups.is_rigid.all() or (uses_groups and survey.sizes_known and survey.in_counts)
     one_dirichlet = model._choice.single and not uses_groups
-    if within.correlation or not (fixed_groups or one_dirichlet or (rigid_within and settled)):
+    if within.correlation or not (
+        fixed_groups or one_dirichlet or (within.is_rigid.all() and settled)
+    ):
         return None
     tables = model._usable(expected)
     posterior = Posterior(tables.cells, tables.further, tables.population, groups, within)

@@ -46,6 +46,10 @@ def is_row_wise(estimator: Any) -> bool:
     return type(estimator) in _ROW_WISE
 
 
+def runs_in_batches(estimator: Any, scorers: list[Any]) -> bool:
+    return is_row_wise(estimator) and all(isinstance(scorer, Scorer) for scorer in scorers)
+
+
 def fit_row_wise(estimator: Any, tables: Tables) -> Any:
     """Fit a copy whose result for a table owes nothing to the other tables."""
     model = type(estimator)(**{name: getattr(estimator, name) for name in estimator.get_params()})
@@ -81,7 +85,7 @@ def _read_scorer(scorer: Any) -> Any:
 def score_outcomes(estimator: Any, tables: Tables, survey: Survey, scorers: list[Any]) -> Array:
     """Return the scores (scorers, outcomes)."""
     truth = survey.truth.reshape(1, -1)
-    if is_row_wise(estimator) and all(isinstance(scorer, Scorer) for scorer in scorers):
+    if runs_in_batches(estimator, scorers):
         every = np.broadcast_to(truth, tables.flat.shape)
         predictions = Predictions(fit_row_wise(estimator, tables), tables, every)
         return np.array([scorer.per_table(predictions) for scorer in scorers])

@@ -10,11 +10,12 @@ from .._core.arrays import Array, batches
 from ..bayes.estimators import XOnlyBayes
 from ..tables.limits import MAX_VALUES, check_result_size
 from ..tables.validation import check_whole
-from .scoring import innermost, read_scoring, score_outcomes, simplify
+from .scoring import innermost, read_scoring, runs_in_batches, score_outcomes, simplify
 from .survey import Survey, read_survey
 
 _CELLS_AT_ONCE = 1 << 16
 _DRAWS_AT_ONCE = 5000
+_REFITS_AT_ONCE = 50
 
 
 def _seeded_batches(survey: Survey, n_draws: int, random_state: Any) -> list[tuple[Any, int]]:
@@ -143,14 +144,21 @@ def score_survey(
     progress: bool = False,
 ) -> dict[str, Any]:
     """Do the work of `cross_simulate` on validated input."""
-    seeded = _seeded_batches(survey, n_draws, random_state)
+    # Refitting is slow, so each batch is then shared out, and drawn again by each worker.
+    chosen = list(scorers.values())
+    step = _DRAWS_AT_ONCE if runs_in_batches(estimator, chosen) else _REFITS_AT_ONCE
+    tasks = [
+        (seed, size, rows)
+        for seed, size in _seeded_batches(survey, n_draws, random_state)
+        for rows in batches(size, budget=step)
+    ]
     parts = Parallel(n_jobs=n_jobs, return_as="generator")(
-        delayed(_score_batch)(estimator, survey, list(scorers.values()), *batch) for batch in seeded
+        delayed(_score_batch)(estimator, survey, chosen, *task) for task in tasks
     )
     if progress:
         from tqdm.auto import tqdm
 
-        parts = tqdm(parts, total=len(seeded), unit="batch")
+        parts = tqdm(parts, total=len(tasks), unit="batch")
     result: dict[str, Any] = {}
     for name, scores in zip(scorers, np.hstack(list(parts)), strict=True):
         result[f"test_{name}"] = scores
@@ -159,6 +167,8 @@ def score_survey(
     return result
 
 
-def _score_batch(estimator: Any, survey: Survey, scorers: list[Any], seed: Any, size: int) -> Array:
-    tables = survey.draw(np.random.default_rng(seed), size)
+def _score_batch(
+    estimator: Any, survey: Survey, scorers: list[Any], seed: Any, size: int, rows: slice
+) -> Array:
+    tables = survey.draw(np.random.default_rng(seed), size)[rows]
     return score_outcomes(estimator, tables, survey, scorers)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._core.arrays import Array, total
 from .batch import Tables
-from .labels import check_labels, positions
+from .labels import check_labels, in_order, positions
 from .layout import POPULATION_COLUMN, SINGLE_GROUP, Layout, as_crosstab
 from .limits import check_table_size
 from .validation import as_array, as_counts, check_whole, refuse, refuse_bookkeeping, refuse_margins
@@ -79,13 +79,20 @@ def _with_groups(
     layout: Layout, cells: Array, given: Any, what: str
 ) -> tuple[Layout, Array, Array]:
     """Match one number per group. A crosstab leaves out unsampled groups, so they are added."""
-    if isinstance(given, dict):
+    typed_in_order = isinstance(given, dict)
+    if typed_in_order:
         given = pd.Series(given)
     if isinstance(given, pd.Series):
         labels = given.index.tolist()
         check_labels(labels, what)
         if layout.group_labels is None:
             if (positions(labels, layout.groups) < 0).any() and len(labels) == layout.n_groups:
+                # value_counts sorts by frequency, while a table's rows are usually sorted by label.
+                if not typed_in_order and tuple(labels) != in_order(labels):
+                    raise ValueError(
+                        f"{what} has labels and the table has none, so their orders may differ. "
+                        f"Label the table's rows, or pass {what} as a list in their order."
+                    )
                 layout = replace(layout, group_labels=tuple(labels))
         elif layout.groups == (SINGLE_GROUP,) and len(labels) == 1:
             layout = replace(layout, group_labels=tuple(labels))

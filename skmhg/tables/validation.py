@@ -110,7 +110,10 @@ def refuse_margins(cells: Array, layout: Layout) -> None:
         and _is_total(cells, 1, -1)
         and _is_total(cells, 2, -1)
     ):
-        raise ValueError(f"The last row and column hold the totals of the others. {advice}")
+        raise ValueError(
+            f"The last row and column hold the totals of the others. {advice} "
+            "If that is a coincidence, put another row last."
+        )
 
 
 def _is_total(cells: Array, axis: int, at: int) -> bool:
