@@ -45,8 +45,8 @@ def exact_coverage(estimator: Any, population: Any, design: Any) -> float:
     ------
     ValueError
         At once, past the limits of `exact_risk` or past 20 million counts to convolve; for
-        `ExactInterval`, from samples of a few million, or about 100,000 if random with known
-        group sizes. `cross_simulate` has no such limit.
+        `ExactInterval` on ten cells, from samples of about 4 million, or of 5,000 if random
+        with known group sizes. `cross_simulate` has no such limit.
 
     Examples
     --------
