@@ -8,6 +8,7 @@ from .arrays import Array, on_distinct, total
 from .claim import Claim
 from .hypergeometric import UNBOUNDED
 from .inversion import blaker_upper_bound, cells_at_risk, tail_upper_bound
+from .overlap import larger_sample
 
 
 def exact_bounds(
@@ -27,9 +28,7 @@ def exact_bounds(
     size = np.full(n_tables, UNBOUNDED) if population is None else population
     sampled = total(cells)
     if independent and population is not None:
-        # The two may overlap, so only each by itself is a random sample of the groups.
-        larger = total(sampled) > total(group_counts)
-        seen = np.where(larger[:, None], sampled, group_counts)
+        seen = larger_sample(sampled, group_counts)
         certain = np.maximum(sampled, group_counts)
     else:
         seen = certain = sampled + group_counts

@@ -16,6 +16,11 @@ from .special import log_binomial, log_rising_excess
 MAX_OVERLAP_TERMS = 2 * 10**7
 
 
+def larger_sample(sampled: Array, group_counts: Array) -> Array:
+    """Return the larger of two samples that may overlap: only each by itself is a random one."""
+    return np.where((total(sampled) > total(group_counts))[:, None], sampled, group_counts)
+
+
 def _running_sum(steps: Array) -> Array:
     return np.concatenate([np.zeros((*steps.shape[:-1], 1)), steps.cumsum(axis=-1)], axis=-1)
 

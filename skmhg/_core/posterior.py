@@ -43,6 +43,10 @@ class Posterior:
         return given_other_groups(self.within, self.cells)
 
     @cached_property
+    def _shares(self) -> Array:
+        return self._within.mean(self.cells)
+
+    @cached_property
     def _seen(self) -> Array:
         return (self._sampled + self.group_counts)[:, None]
 
@@ -80,13 +84,12 @@ class Posterior:
         return variance * unseen * (precision + unseen)
 
     def mean(self) -> Array:
-        rest = self._within.mean(self.cells)
-        rest *= self.group_mean()[..., None]
+        rest = self._shares * self.group_mean()[..., None]
         return rest if self.population is None else rest + self.cells
 
     def variance(self) -> Array:
         size, size_variance = self.group_mean(), self._group_variance()
-        shares, precision = self._within.mean(self.cells), self._within.precision(self.cells)
+        shares, precision = self._shares, self._within.precision(self.cells)
         spread = size**2 + size_variance
         if self.population is not None:
             spread += size * precision
@@ -99,8 +102,7 @@ class Posterior:
         That is the marginal posterior itself when the prior is a single Dirichlet and there
         are no group counts, and when the prior is fixed and the group sizes are known.
         """
-        shares = self._within.mean(self.cells)
-        mean, variance = shares * self.group_mean()[..., None], self.variance()
+        mean, variance = self._shares * self.group_mean()[..., None], self.variance()
         if self.population is None:
             dispersion = variance / np.maximum(mean * (1 - mean), _TINY)
         else:
@@ -108,7 +110,7 @@ class Posterior:
             if self._overlap:
                 certain = np.maximum(certain - self._sampled, 0)
             free = self.population - total(self._sampled) - total(certain)
-            placed = certain[..., None] * (shares == 1)
+            placed = certain[..., None] * (self._shares == 1)
             start, size = self.cells + placed, (certain + free[:, None])[..., None] - placed
             mean = np.clip((mean - placed) / np.maximum(size, 1), 0, 1)
             inflation = variance / np.maximum(size * mean * (1 - mean), _TINY)
@@ -121,7 +123,7 @@ class Posterior:
 
     def draw(self, rng: Generator, n_draws: int) -> Array:
         """Draw whole tables, with the draws on a new first axis."""
-        within = self._within.mean(self.cells) * self._within.precision(self.cells)[..., None]
+        within = self._shares * self._within.precision(self.cells)[..., None]
         shares = dirichlet(rng, within, n_draws)
         if self._overlap:
             fresh = self.group_counts - self._overlap.draw(rng, n_draws)

@@ -28,7 +28,7 @@ def metric_values(metric: str, cells: Array, tables: Tables) -> Array:
 
 def _rescale(metric: str, values: Array, tables: Tables) -> Array:
     if metric in ("accuracy", "prevalence"):
-        return values / (tables.cells[0].sum() + tables.further[0].sum())
+        return values / tables[:1].seen.sum()
     return 2 * values / (1 + values) if metric == "f1" else values
 
 

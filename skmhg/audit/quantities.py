@@ -45,9 +45,7 @@ class Quantities:
             ]
         )
         if tables.population is None and not self.are_ratios:
-            return np.where(
-                result > tables.cells.sum() + tables.further.sum(), result / UNBOUNDED, 0
-            )
+            return np.where(result > tables.seen.sum(), result / UNBOUNDED, 0)
         return result
 
     def values(self, cells: Array) -> Array:

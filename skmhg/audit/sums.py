@@ -105,12 +105,10 @@ def estimate_totals(
         labels = tables.layout.categories
         return _report(tables, labels, category_totals(len(labels)), claim)
     # For the groups' totals, every item seen is one sample with the groups as its categories.
-    labels, sampled = tables.layout.groups, total(tables.cells)
-    seen = Tables(
-        Layout(1, len(labels)), (sampled + tables.further)[:, None], None, tables.population
-    )
+    labels = tables.layout.groups
+    seen = Tables(Layout(1, len(labels)), tables.seen[:, None], None, tables.population)
     report = _report(seen, labels, category_totals(len(labels)), claim)
-    return report.assign(observed=sampled[0].astype(np.int64))
+    return report.assign(observed=total(tables.cells)[0].astype(np.int64))
 
 
 def estimate_ratio(

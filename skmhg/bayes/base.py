@@ -8,7 +8,6 @@ import pandas as pd
 
 from .._core.arrays import Array, batches, largest, total
 from .._core.beta_binomial import equal_tails
-from .._core.claim import Claim
 from .._core.learning import GRID
 from .._core.overlap import MAX_OVERLAP_TERMS
 from .._core.posterior import Posterior
@@ -16,7 +15,7 @@ from .._core.prior import Prior
 from ..tables.batch import Tables
 from ..tables.estimator import RowEstimator
 from ..tables.layout import Layout, as_index
-from ..tables.validation import check_claim, check_flag, refuse
+from ..tables.validation import check_flag, refuse
 from .priors import Concentration, PriorChoice, read_prior
 
 _CELLS_AT_ONCE = 1 << 17
@@ -28,9 +27,6 @@ class PosteriorEstimator(RowEstimator):
     prior: Any
     concentration: Any
     pool_tables: bool
-    confidence_level: float
-    simultaneous: bool
-    alternative: str
 
     _uses_group_counts = False
 
@@ -123,9 +119,6 @@ class PosteriorEstimator(RowEstimator):
         if self._priors is None:
             raise AttributeError("With pool_tables=False, each table has a prior of its own.")
         return self._priors
-
-    def _claim(self) -> Claim:
-        return check_claim(self.confidence_level, self.simultaneous, self.alternative)
 
     def _read_prior(self, layout: Layout) -> PriorChoice:
         return read_prior(self.prior, self.concentration, layout)

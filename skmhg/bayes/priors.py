@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.arrays import Array, normalize, total
 from .._core.learning import learn_prior
+from .._core.overlap import larger_sample
 from .._core.prior import RIGID, Prior
 from ..tables.batch import Tables
 from ..tables.layout import Layout
@@ -71,12 +72,9 @@ class PriorChoice:
             )
         if self.is_fixed:
             tables = tables[:1]
-        sampled = total(tables.cells)
-        seen = sampled + tables.further
+        seen = tables.seen
         if overlapping and tables.population is not None:
-            seen = np.where(
-                (total(sampled) > total(tables.further))[:, None], sampled, tables.further
-            )
+            seen = larger_sample(total(tables.cells), tables.further)
 
         axis = 0 if together else 1
         cells, seen = np.expand_dims(tables.cells, axis), np.expand_dims(seen, axis)

@@ -8,16 +8,13 @@ from .._core.arrays import Array, total
 from .._core.box import Windows, window_length
 from .._core.enumeration import TooManyOutcomes
 from ..intervals.exact import ExactInterval
+from ..tables.batch import Tables
 from .scoring import MAX_OUTCOMES, expected_score, fit_row_wise, innermost, is_row_wise, simplify
 from .survey import Survey, read_survey
 
 MAX_COUNTS = 2 * 10**7
 # Each exact bound sums a tail about as long as the window of counts.
 MAX_EXACT_TERMS = 10**9
-
-
-class _NoShortcut(Exception):
-    pass
 
 
 def exact_coverage(estimator: Any, population: Any, design: Any) -> float:
@@ -62,18 +59,15 @@ def exact_coverage(estimator: Any, population: Any, design: Any) -> float:
 def survey_coverage(estimator: Any, survey: Survey, limit: int = MAX_OUTCOMES) -> float:
     """Do the work of `exact_coverage` on validated input."""
     if is_row_wise(estimator) and (survey.quotas is None or survey.sizes_known):
-        try:
-            return _convolve(estimator, survey)
-        except _NoShortcut:
-            pass
+        example = survey.example()
+        model = fit_row_wise(estimator, example)
+        if model._bounds_by_count(example.cells, total(example.cells), example) is not None:
+            return _convolve(model, example, survey)
     return expected_score(estimator, survey, "joint_coverage", limit)
 
 
-def _convolve(estimator: Any, survey: Survey) -> float:
-    example = survey.example()
-    model, shape = fit_row_wise(estimator, example), survey.layout.shape
-    if model._bounds_by_count(example.cells, total(example.cells), example) is None:
-        raise _NoShortcut
+def _convolve(model: Any, example: Tables, survey: Survey) -> float:
+    shape = survey.layout.shape
 
     def chance(stock: Array, sample: Array) -> Array:
         windows = Windows.around(stock, sample)

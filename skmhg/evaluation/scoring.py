@@ -52,7 +52,7 @@ def runs_in_batches(estimator: Any, scorers: list[Any]) -> bool:
 
 def fit_row_wise(estimator: Any, tables: Tables) -> Any:
     """Fit a copy whose result for a table owes nothing to the other tables."""
-    model = type(estimator)(**{name: getattr(estimator, name) for name in estimator.get_params()})
+    model = clone(estimator)
     if isinstance(model, PosteriorEstimator):
         model.pool_tables = False
     return model.fit(tables)

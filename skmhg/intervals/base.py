@@ -10,13 +10,12 @@ from .._core.claim import Claim
 from .._core.closed_form import Ends
 from ..tables.batch import Tables
 from ..tables.estimator import RowEstimator
-from ..tables.validation import check_claim, check_flag
+from ..tables.validation import check_flag
 
 
 class IntervalEstimator(RowEstimator, ABC):
     """Base class: nothing is learned but the layout."""
 
-    confidence_level: float
     # Methods that do not define these options keep them as they are here.
     simultaneous = True
     alternative = "two-sided"
@@ -68,9 +67,6 @@ class IntervalEstimator(RowEstimator, ABC):
             Lower and upper bounds: counts, or shares without a `population_size`.
         """
         return self._bounds(self._read(X))
-
-    def _claim(self) -> Claim:
-        return check_claim(self.confidence_level, self.simultaneous, self.alternative)
 
     def _plain_estimate(self, tables: Tables) -> Array:
         counts = tables.flat

@@ -107,7 +107,7 @@ class ExactInterval(IntervalEstimator):
     def _bounds_by_count(self, counts: Array, sampled: Array, example: Tables) -> Array | None:
         size = np.array([UNBOUNDED]) if example.population is None else example.population
         shape, chosen = counts.shape, self._chosen
-        sizes = total(example.cells) + example.further
+        sizes = example.seen
         if example.layout.n_categories == 1:
             return None
         if not example.further.any() or example.layout.n_groups == 1:

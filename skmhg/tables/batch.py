@@ -44,6 +44,11 @@ class Tables:
         """The group counts, as zeros where there are none."""
         return np.zeros(self.cells.shape[:2]) if self.group_counts is None else self.group_counts
 
+    @property
+    def seen(self) -> Array:
+        """Each group's sampled items and group counts together."""
+        return total(self.cells) + self.further
+
     def without_group_counts(self) -> "Tables":
         return self if self.group_counts is None else replace(self, group_counts=None)
 

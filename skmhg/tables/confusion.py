@@ -67,7 +67,7 @@ def read_confusion(table: Any, group_sizes: Any) -> Tables:
     if group_sizes is None:
         raise ValueError("group_sizes must give the number of items predicted as each class.")
     tables = read_table(table, group_sizes=group_sizes)
-    layout, sizes = tables.layout, (total(tables.cells) + tables.further)[0]
+    layout, sizes = tables.layout, tables.seen[0]
     if not sizes.any():
         raise ValueError("group_sizes are all 0.")
     if layout.category_labels is None:

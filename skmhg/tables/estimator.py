@@ -8,10 +8,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from .._core.arrays import Array
+from .._core.claim import Claim
 from .batch import Tables
 from .labels import Labels
 from .rows import RowFormat, read_rows, read_rows_as
-from .validation import check_flag
+from .validation import check_claim, check_flag
 
 
 class RowEstimator(BaseEstimator):
@@ -19,6 +20,9 @@ class RowEstimator(BaseEstimator):
 
     population_size: Any
     table_shape: Any
+    confidence_level: float
+    simultaneous: bool
+    alternative: str
 
     def _read_for_fit(self, X: Any) -> Tables:
         if isinstance(X, Tables):
@@ -42,6 +46,9 @@ class RowEstimator(BaseEstimator):
         if not hasattr(self, "_format"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         return self._format
+
+    def _claim(self) -> Claim:
+        return check_claim(self.confidence_level, self.simultaneous, self.alternative)
 
     def _overlapping(self) -> bool:
         return check_flag(getattr(self, "independent", False), "independent")

@@ -50,6 +50,10 @@ class Layout:
     def categories(self) -> Labels:
         return self.category_labels or tuple(range(self.n_categories))
 
+    def fits(self, shape: tuple[int, int]) -> bool:
+        """Say whether this has the `shape`, in which -1 stands for any number."""
+        return all(given in (-1, found) for given, found in zip(shape, self.shape, strict=True))
+
     def name_cell(self, group: int, category: int) -> str:
         if self.n_groups == 1:
             return f"category {show(self.categories[category])}"

@@ -22,7 +22,7 @@ def read_population(population: Any, table_shape: Any = None) -> tuple[Layout, A
         if layout.n_groups == 1 and shape[0] != 1 and cells.size % abs(shape[0] * shape[1]) == 0:
             cells = cells.reshape(-1, shape[1]) if shape[1] > 0 else cells.reshape(shape)
             layout = Layout(*cells.shape)
-        if any(given not in (-1, found) for given, found in zip(shape, layout.shape, strict=True)):
+        if not layout.fits(shape):
             raise ValueError(f"table_shape is {table_shape}, but the population is {values.shape}.")
     size = cells.sum()
     if values.dtype.kind not in "iu" and abs(size - 1) < 1e-6:

@@ -126,10 +126,7 @@ def _infer_format(X: Any, width: int, table_shape: Any, population_size: Any) ->
     if is_cell.any():
         layout, cells = _grid_layout([names[c] for c in others[is_cell].tolist()]), others[is_cell]
         counts = _group_count_columns(names, others[~is_cell], layout)
-        if table_shape is not None and any(
-            given not in (-1, found)
-            for given, found in zip(check_shape(table_shape), layout.shape, strict=True)
-        ):
+        if table_shape is not None and not layout.fits(check_shape(table_shape)):
             raise ValueError(f"table_shape is {table_shape}, but X's columns say {layout.shape}.")
     else:
         refuse_bookkeeping([names[column] for column in others], "X")
