@@ -69,6 +69,12 @@ def test_an_empty_cell_has_room():
     assert estimate([[3, 2], [5, 0]])["upper"].iloc[3] > 0.2
 
 
+def test_a_lone_label_gets_the_whole_error_rate():
+    options = {"population_size": 200, "alternative": "greater"}
+    expected = estimate([20, 0], simultaneous=False, **options)["lower"][0]
+    assert estimate({"good": 20}, **options)["lower"].item() == expected
+
+
 def test_a_lone_label_is_not_taken_for_certainty():
     report = estimate(pd.Series(["good"] * 20).value_counts(), population_size=200)
     assert report["lower"].item() == estimate([20, 0], population_size=200)["lower"][0] < 200

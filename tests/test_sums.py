@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import as_arrays, outcomes, populations
@@ -22,6 +23,21 @@ def test_a_sum_in_a_random_sample_is_one_exact_statement():
 def test_a_share_within_a_group_is_exact():
     found = estimate_ratio(TABLE, [(1, 0), (1, 2)], (1, ...), group_sizes=SIZES)
     assert_allclose(found[ENDS], estimate([5, 20], population_size=2000)[ENDS][:1] / 2000)
+
+
+def test_a_lone_label_is_not_taken_for_certainty():
+    lone, sizes = pd.DataFrame({"good": [20, 5]}), {"group_sizes": [200, 50]}
+    full = lone.assign(bad=0)
+    for function, arguments in (
+        (estimate_totals, ()),
+        (estimate_sum, ([(..., "good")],)),
+        (estimate_sum, ([(0, ...)],)),
+        (estimate_ratio, ([(0, "good")], [(0, ...)])),
+    ):
+        assert function(lone, *arguments, **sizes).equals(function(full, *arguments, **sizes)[:1])
+    assert estimate_sum(lone, lone > 0, **sizes).equals(estimate_sum(full, full > 0, **sizes))
+    assert estimate_totals({"good": 20}, population_size=200)["lower"].item() == 172
+    assert estimate(lone, cells=[(1, ...)], **sizes)["group"].tolist() == [1]
 
 
 def test_group_totals():

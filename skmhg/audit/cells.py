@@ -103,7 +103,7 @@ def estimate(
     report = pd.DataFrame(tables.layout.tidy_labels() | numbers | ends, copy=False)
     if options.get("cells") is None:
         return report
-    return report[interval._chosen.ravel()].reset_index(drop=True)
+    return report[interval._chosen[:, : tables.layout.n_categories].ravel()].reset_index(drop=True)
 
 
 @cache

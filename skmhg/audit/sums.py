@@ -194,6 +194,7 @@ def _masked(numerators: Array, denominators: Array, are_ratios: bool) -> Quantit
 
 
 def _report(tables: Tables, labels: Labels, quantities: Quantities, claim: Claim) -> pd.DataFrame:
+    tables = tables.with_spare_category()
     columns: dict[str, Any] = {"label": as_index(labels)}
     lower, upper = quantities.bounds(tables, claim)[0].T
     if not quantities.are_ratios:

@@ -70,22 +70,17 @@ class ExactInterval(IntervalEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters and note the layout of the rows `X`; `y` is ignored."""
         layout = super().fit(X)._format.layout
-        everything = np.ones(layout.shape, dtype=bool)
-        self._chosen = everything if self.cells is None else select_cells(self.cells, layout)
+        self._chosen = select_cells((..., ...) if self.cells is None else self.cells, layout)
+        self._chosen[:, layout.n_categories :] = False  # A spare category gets no bounds.
         return self
 
     def _bounds(self, tables: Tables) -> Array:
         claim, bounds = self._claim(), np.empty((*tables.cells.shape, 2))
         n = tables.layout.n_categories
-        # A lone label may be merely the only one that was sampled, so leave room for another.
-        spare = int(n == 1 and tables.layout.category_labels is not None)
         for rows in batches(len(tables), tables.layout.n_cells):
-            part = tables[rows]
-            cells, chosen = part.cells, self._chosen
-            if spare:
-                cells, chosen = (np.append(a, np.zeros_like(a), axis=-1) for a in (cells, chosen))
+            part = tables[rows].with_spare_category()
             ends = exact_bounds(
-                cells, part.further, part.population, claim, chosen, self.independent
+                part.cells, part.further, part.population, claim, self._chosen, self.independent
             )
             bounds[rows] = ends[:, :, :n]
         return bounds.reshape(len(tables), -1, 2)

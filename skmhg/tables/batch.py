@@ -52,6 +52,14 @@ class Tables:
     def without_group_counts(self) -> "Tables":
         return self if self.group_counts is None else replace(self, group_counts=None)
 
+    def with_spare_category(self) -> "Tables":
+        """Add an empty category beside a lone label, so that it is not taken for certainty."""
+        if not self.layout.has_lone_label:
+            return self
+        (label,) = self.layout.categories
+        layout = replace(self.layout, n_categories=2, category_labels=(label, f"not {label}"))
+        return replace(self, layout=layout, cells=np.pad(self.cells, [(0, 0), (0, 0), (0, 1)]))
+
     def name(self, table: int) -> str:
         if self.index is None and len(self) == 1:
             return "the table"

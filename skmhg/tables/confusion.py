@@ -89,13 +89,9 @@ def read_confusion(table: Any, group_sizes: Any) -> Tables:
 
 
 def _square(classes: Labels, cells: Array, sizes: Array) -> Tables:
-    categories = classes
-    if len(classes) == 1:  # An unlabelled item may still be of a class that nobody has seen.
-        categories, cells = (*classes, f"not {classes[0]}"), np.append(cells, [[0]], axis=1)
     cells, sizes = cells[None].astype(float), sizes[None].astype(float)
-    return Tables(
-        Layout.from_labels(classes, categories), cells, sizes - total(cells), total(sizes)
-    )
+    layout = Layout.from_labels(classes, classes)
+    return Tables(layout, cells, sizes - total(cells), total(sizes)).with_spare_category()
 
 
 def _as_series(values: Any, what: str) -> pd.Series:

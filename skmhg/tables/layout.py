@@ -50,6 +50,11 @@ class Layout:
     def categories(self) -> Labels:
         return self.category_labels or tuple(range(self.n_categories))
 
+    @property
+    def has_lone_label(self) -> bool:
+        """Whether there is one labelled category, which may be merely the only one sampled."""
+        return self.n_categories == 1 and self.category_labels is not None
+
     def fits(self, shape: tuple[int, int]) -> bool:
         """Say whether this has the `shape`, in which -1 stands for any number."""
         return all(given in (-1, found) for given, found in zip(shape, self.shape, strict=True))

@@ -14,13 +14,15 @@ def select_cells(cells: Any, layout: Layout, what: str = "cells") -> Array:
     """Return the mask (groups, categories) of a boolean table, or of ``(group, category)`` pairs.
 
     ``...`` in a pair stands for every label. In a table of one group, a category is enough.
+    The mask includes the spare category beside a lone label, which only ``...`` selects.
     """
+    mask = np.zeros((layout.n_groups, layout.n_categories + layout.has_lone_label), dtype=bool)
     if isinstance(cells, pd.DataFrame | pd.Series | np.ndarray) or _is_mask(cells):
-        mask = layout.by_cell(cells, what)
-        if mask.dtype != bool:
+        given = layout.by_cell(cells, what)
+        if given.dtype != bool:
             raise ValueError(f"{what} must be a boolean mask or a list of (group, category) pairs.")
+        mask[:, : layout.n_categories] = given
     else:
-        mask = np.zeros(layout.shape, dtype=bool)
         several = isinstance(cells, list | set) or (
             isinstance(cells, tuple) and all(isinstance(cell, tuple) for cell in cells)
         )
