@@ -6,8 +6,8 @@ from oracles import covers, deviations, intervals, predictions
 from sklearn.base import clone
 
 from skmhg import XOnlyBayes, XYBayes, as_row
-from skmhg._data.design import Design
 from skmhg._data.layout import Layout
+from skmhg._data.table_design import TableDesign
 from skmhg._data.tables import Tables
 
 CONFUSION = np.eye(8, dtype=int) * 900 + 12
@@ -213,7 +213,7 @@ def test_a_table_without_a_sample_is_as_uncertain_as_the_centre():
 
 def test_group_weights_are_known_totals_of_unlimited_groups():
     cells, weights = np.array([[[30.0, 10, 0], [2, 3, 15]]]), np.array([[0.75, 2.25]])
-    tables = Tables(Layout(2, 3), cells, Design(group_weights=weights))
+    tables = Tables(Layout(2, 3), cells, TableDesign(group_weights=weights))
     huge = as_row(cells[0], group_sizes=(weights[0] * 1e9).astype(int))
     for options in ({}, {"prior": "uniform", "concentration": 6}):
         weighted, counted = XYBayes(**options), XYBayes(population_size=3e9, **options)

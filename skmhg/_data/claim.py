@@ -5,12 +5,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Claim:
-    """What an interval promises: its error rate, its scope and the ends that it bounds."""
+    """What an interval promises: its error rate, its scope and the ends that it bounds.
+
+    Over waves, the `threshold` to rule out and the `planned_items` aim the bets. They affect the
+    width only.
+    """
 
     alpha: float
     simultaneous: bool = True
     lower: bool = True
     upper: bool = True
+    threshold: float | None = None
+    planned_items: float | None = None
 
     @property
     def ends(self) -> tuple[int, ...]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._numerics.arrays import Array, distinct, sum_by, total
 from .._numerics.hypergeometric import UNBOUNDED
-from .design import Design
 from .layout import Layout
+from .table_design import TableDesign
 from .tables import Tables
 from .tally import Tally
 
@@ -171,11 +171,11 @@ def tally_tables(
 def groups_as_categories(tables: Tables) -> Tables:
     """Return all the items seen as one random sample, in which only the group was noted."""
     return Tables(
-        Layout(1, tables.layout.n_groups), tables.seen[:, None], Design(tables.population)
+        Layout(1, tables.layout.n_groups), tables.seen[:, None], TableDesign(tables.population)
     )
 
 
 def categories_alone(tables: Tables) -> Tables:
     """Return a random sample as if only the category had been noted."""
     cells = tables.cells.sum(axis=1, keepdims=True)
-    return Tables(Layout(1, tables.layout.n_categories), cells, Design(tables.population))
+    return Tables(Layout(1, tables.layout.n_categories), cells, TableDesign(tables.population))

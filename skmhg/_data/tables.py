@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from .._numerics.arrays import Array, total
-from .design import Design
 from .errors import refuse
 from .labels import show, with_spare_label
 from .layout import SINGLE_GROUP, Layout
 from .limits import MAX_POPULATION, MAX_SAMPLE
+from .table_design import TableDesign
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Tables:
 
     layout: Layout
     cells: Array
-    design: Design = field(default_factory=Design)
+    design: TableDesign = field(default_factory=TableDesign)
     index: pd.Index | None = None
     covariates: Array | None = None
 
@@ -59,7 +59,9 @@ class Tables:
         return total(self.cells) + self.group_only
 
     def without_group_counts(self) -> "Tables":
-        return replace(self, design=Design(self.population)) if self.design.stratified else self
+        return (
+            replace(self, design=TableDesign(self.population)) if self.design.stratified else self
+        )
 
     def with_overlap(self, overlapping: bool) -> "Tables":
         if overlapping == self.design.overlapping:

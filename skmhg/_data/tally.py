@@ -34,6 +34,9 @@ class Tally:
         The counts, split by the wave that drew them.
     guess : ndarray of shape (kinds, quantities, strata) or None
         Shares for the estimate, never the bounds, of a stratum without a sampled item.
+    continuous : bool
+        Whether an unsampled item may be worth anything between the `possible` kinds, which are
+        then only the ends of its range. Otherwise it is of one of them.
     """
 
     counts: Array
@@ -44,6 +47,7 @@ class Tally:
     unseen: Array
     waves: Array | None = None
     guess: Array | None = None
+    continuous: bool = False
 
     def __post_init__(self) -> None:
         # Indexing can leave the few kinds innermost in memory, where reducing them is very slow.
@@ -67,6 +71,7 @@ class Tally:
             self.unseen[at],
             None if self.waves is None else self.waves[:, :, at],
             None if self.guess is None else self.guess[:, at],
+            self.continuous,
         )
 
     @cached_property

@@ -66,6 +66,6 @@ def _sum_bounds(tally: Tally, claim: Claim) -> Array:
         ends[:, 0] = upper_bound(tally, -values, claim)
     if claim.upper:
         ends[:, 1] = upper_bound(tally, values, claim)
-    if (values == np.floor(values)).all():
+    if not tally.continuous and (values == np.floor(values)).all():
         ends = np.floor(ends)
     return ends * [-1, 1]

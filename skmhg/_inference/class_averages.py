@@ -13,7 +13,8 @@ from .._data.class_metrics import FN, FP, TN, TP, Metric
 from .._data.tally import Tally
 from .._numerics.arrays import Array
 from .class_ratios import Linearisation, linear_reach, narrowed
-from .estimates import Estimates, standard_error
+from .estimates import Estimates
+from .point import standard_error
 
 # With few labels a class, the second-order formula finds about half of the bias. Tuned on macro
 # recall, for CIFAR-100 and a generated population of 150 classes.

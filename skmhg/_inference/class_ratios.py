@@ -12,7 +12,8 @@ from .._data.tally import Tally
 from .._numerics.arrays import Array
 from .approximate import upper_bound
 from .bounds import certain_bounds, cut_to
-from .estimates import Estimates, estimate_tally, estimated_total, linearised, standard_error
+from .estimates import Estimates, estimate_tally
+from .point import estimated_total, linearised, standard_error
 from .post_strata import Ratio, tally_parts
 
 

@@ -46,7 +46,7 @@ def one_count_bounds(tally: Tally, claim: Claim, wanted: Array) -> tuple[Array, 
     is_open = tally.spread(tally.numerator) > 0
     if tally.denominator is not None:
         is_open |= tally.spread(tally.denominator) > 0
-    is_open &= tally.expanded > 0
+    is_open &= (tally.expanded > 0) & (not tally.continuous)
     (at,) = np.nonzero(wanted & (is_open.sum(axis=1) == 1))
     if len(at):
         problems, decided, proven = _reduce(tally[at], is_open[at])

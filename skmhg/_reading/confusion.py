@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data.design import Design
 from .._data.labels import Labels, check_table_labels, listing, positions, show, text
 from .._data.layout import Layout
 from .._data.limits import check_table_size
+from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.arrays import Array
 from .columns import holds_rows
@@ -142,5 +142,7 @@ def _square(tables: Tables) -> Tables:
             return numbers
         return np.pad(numbers, [(0, 0), (0, len(classes) - layout.n_groups)])
 
-    design = Design(design.population, padded(design.group_counts), padded(design.group_weights))
+    design = TableDesign(
+        design.population, padded(design.group_counts), padded(design.group_weights)
+    )
     return Tables(Layout.from_labels(classes, classes), cells, design)

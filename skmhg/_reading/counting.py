@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data.design import Design
 from .._data.errors import refuse
 from .._data.labels import listing, show, text
 from .._data.layout import Layout
 from .._data.limits import MAX_POPULATION, check_result_size
+from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.arrays import Array, total
 from .margins import refuse_margins, refuse_named_total, refuse_total_table
@@ -59,7 +59,7 @@ def count_records(
         group_counts[:] = _unsampled(placed, roles.group_size, tables, group_counts, complete)
     if roles.knows_group_sizes:
         population = _added_up(tables, group_counts, population, roles.population_size)
-    design = Design(population, group_counts if roles.counts_groups else None)
+    design = TableDesign(population, group_counts if roles.counts_groups else None)
     Tables(layout, tables.cells, design, index).check_sizes()
     if population is not None:
         refuse_total_table(population, index)

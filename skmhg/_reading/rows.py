@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from .._data.column_names import names_a_cell
-from .._data.design import Design
 from .._data.labels import check_table_labels, order_of, show
 from .._data.layout import Layout
 from .._data.limits import check_table_size
+from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.arrays import Array
 from .columns import find_column, grid_layout, group_count_order, with_table_labels
@@ -63,7 +63,7 @@ class RowFormat:
             population = np.full(len(cells), float(check_whole(population_size, "population_size")))
         if self.covariates is not None:
             covariates = read_columns(self.covariates, as_covariates)
-        return Tables(self.layout, cells, Design(population, group_counts), index, covariates)
+        return Tables(self.layout, cells, TableDesign(population, group_counts), index, covariates)
 
     def _name_column(self, column: int) -> str:
         if self.names is not None:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data.design import Design
 from .._data.errors import refuse
 from .._data.layout import POPULATION_COLUMN
+from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.arrays import total
 from .columns import holds_rows, without_bystanders
@@ -78,7 +78,7 @@ def _read_one(table: Any, population_size: Any, covariates: Any) -> Tables:
     if population_size is None or (is_number(population_size) and population_size == np.inf):
         return Tables(layout, cells)
     size = check_whole(population_size, "population_size")
-    return Tables(layout, cells, Design(np.array([size], dtype=float)))
+    return Tables(layout, cells, TableDesign(np.array([size], dtype=float)))
 
 
 def _read_many(
@@ -114,7 +114,7 @@ def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping:
     tables, numbers = match_groups(tables, given, what)
     stated, layout = tables.population, tables.layout
     if what == "group_counts":
-        return replace(tables, design=Design(stated, numbers, overlapping=overlapping))
+        return replace(tables, design=TableDesign(stated, numbers, overlapping=overlapping))
 
     sampled = total(tables.cells)
     if what == "group_weights":
@@ -130,7 +130,7 @@ def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping:
                 f"{tables.name(t)}."
             ),
         )
-        return replace(tables, design=Design(group_weights=numbers, overlapping=overlapping))
+        return replace(tables, design=TableDesign(group_weights=numbers, overlapping=overlapping))
 
     refuse(
         sampled > numbers,
@@ -150,7 +150,7 @@ def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping:
             ),
         )
     counts = numbers if overlapping else numbers - sampled
-    design = Design(population, counts, overlapping=overlapping)
+    design = TableDesign(population, counts, overlapping=overlapping)
     return Tables(layout, tables.cells, design, tables.index, tables.covariates)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data.design import Design
 from .._data.labels import Labels, check_table_labels, positions, text
 from .._data.layout import SINGLE_GROUP, Layout
 from .._data.limits import check_result_size
+from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.arrays import Array, total
 from .columns import holds_rows
@@ -57,9 +57,11 @@ def read_wave_tables(
     layout, cells = _match(parts, by_position=isinstance(by_group, list | tuple | np.ndarray))
     so_far = cells[:n_waves].cumsum(axis=0)
 
-    design = Design()
+    design = TableDesign()
     if population_size is not None:
-        design = Design(np.array([check_whole(population_size, "population_size")], dtype=float))
+        design = TableDesign(
+            np.array([check_whole(population_size, "population_size")], dtype=float)
+        )
     whole = Tables(layout, so_far[-1:], design, pd.Index(["all waves together"]))
     whole = with_design(whole, first, None, group_sizes, group_weights)
     whole = whole.with_spare_labels(groups=True) if all_listed else _with_unlisted(whole)

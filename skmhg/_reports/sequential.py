@@ -11,7 +11,8 @@ from .._data.claim import Claim
 from .._data.layout import as_index
 from .._data.quantities import CellValues, tally_tables
 from .._data.tally import Tally
-from .._inference.estimates import Estimates, point_estimates
+from .._inference.estimates import Estimates
+from .._inference.point import point_estimates
 from .._inference.sequential import sequential_bounds
 from .._reading.audit_design import StatedDesign
 from .._reading.predictions import read_predictions

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from .._data.design import Design
 from .._data.errors import refuse
 from .._data.layout import Layout
+from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.apportion import apportion
 from .._numerics.arrays import Array, normalize, total
@@ -56,7 +56,7 @@ class Survey:
 
     def tables(self, cells: Array, group_counts: Array) -> Tables:
         population = np.full(len(cells), self.size) if self.in_counts else None
-        design = Design(population, group_counts if self.has_group_counts else None)
+        design = TableDesign(population, group_counts if self.has_group_counts else None)
         return Tables(self.layout, cells.reshape(-1, *self.layout.shape), design)
 
     def expected(self) -> Tables:

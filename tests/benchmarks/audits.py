@@ -104,3 +104,6 @@ def map_areas(folder):
     for name, area, margin in pd.read_csv(folder / "sample_olofsson2014_published.csv").to_numpy():
         figures = (area, area - margin, area + margin), hectares.loc[name]
         row(name, *("{:,.0f} ({:,.0f} to {:,.0f})".format(*each) for each in figures))
+
+
+SECTIONS = {"audit": report}

@@ -242,3 +242,6 @@ def scaling():
             for _, r in (large / small).iterrows()
         ]
         row(name, *cells[0], *cells[1])
+
+
+SECTIONS = {"calls": every_call, "scaling": scaling}

@@ -102,3 +102,6 @@ def worst_cases():
     header("quantity", "level", "alternative", "miss rate / nominal", "true", "sizes", "samples")
     for (name, level, alternative), (rate, *case) in worst.items():
         row(name, str(level), alternative, f"{rate:.2f}", *case)
+
+
+SECTIONS = {"corners": worst_cases}

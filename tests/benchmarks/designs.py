@@ -196,3 +196,6 @@ def many_items(rng, n_items=10**6):
             f"{megabytes(call):.0f} MB",
             duration(peer),
         )
+
+
+SECTIONS = {"designs": every_design}

@@ -297,3 +297,13 @@ def speed():
         ("2×2, each fitted by itself", partial(alone.predict, small)),
     ):
         row(name, duration(seconds(call)), f"{megabytes(call):.0f} MB")
+
+
+SECTIONS = {
+    "robustness": robustness,
+    "prior-speed": speed,
+    "error": real_populations,
+    "credible": credible_intervals,
+    "covariates": covariates,
+    "totals": totals,
+}

@@ -247,3 +247,13 @@ def speed():
     sizes = pd.Series(rng.integers(500, 1500, 100))
     call = partial(plan_audit, 0.2, sizes, 0.8, metric="f1")
     row("plan_audit, F1 of 100 classes", duration(seconds(call)), "", f"{megabytes(call):.0f} MB")
+
+
+SECTIONS = {
+    "choosing": speed,
+    "labels": saving,
+    "label-coverage": coverage,
+    "label-waves": reallocation,
+    "label-forecasts": forecasts,
+    "label-peers": against_peers,
+}

@@ -212,3 +212,6 @@ def other_baselines():
         peer = seconds(partial(pd.crosstab, frame["t"], [frame["g"], frame["category"]]))
         call = partial(skmhg.Tabulator(table="t", group="g").fit_transform, frame)
         compare(f"`Tabulator`, 10^7 {kind} records", call, "`pandas.crosstab`", peer)
+
+
+SECTIONS = {"peers": published_methods, "exact": exact_intervals, "targets": other_baselines}

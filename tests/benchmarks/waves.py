@@ -189,3 +189,11 @@ def forecasts():
             f"{width:g}",
             *(f"{q:.2f}" for q in np.quantile(ratios, [0.1, 0.5, 0.9])),
         )
+
+
+SECTIONS = {
+    "wave-speed": speed,
+    "wave-forecasts": forecasts,
+    "waves": savings,
+    "one-wave": one_wave,
+}

@@ -37,3 +37,6 @@ def against_published(folder):
     for method, width, coverage in zip(METHODS, widths, coverages, strict=True):
         cells = (f"{w:.2f} ({c:.0%})" for w, c in zip(width, coverage, strict=True))
         row(method, *cells, geometric_mean(width))
+
+
+SECTIONS = {"width": against_published}

@@ -4,7 +4,7 @@ Several bettors stake on each wave that the total is above a candidate. If the c
 truth, their joint capital is at most a non-negative supermartingale, so by Ville's inequality it
 ever reaches ``1 / level`` with a probability of at most `level`. A candidate at which it does is
 ruled out. An upper bound is a lower bound on the negated values. The proof is in
-docs/mathematics.md.
+docs/mathematics/waves.md.
 
 Arrays broadcast to (kinds, waves, bettors, quantities, strata), or to the last four of those.
 """

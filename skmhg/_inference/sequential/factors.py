@@ -2,7 +2,8 @@
 
 Both estimates here are never negative, and their expectation is at most that exponential,
 whatever the stratum holds. Their logarithms are concave and increasing in the values and in the
-least possible value, which the search for a ratio relies on. docs/mathematics.md has the proofs.
+least possible value, which the search for a ratio relies on. docs/mathematics/waves.md has
+the proofs.
 
 Arguments have the kinds of item on the first axis, where they have them, and broadcast.
 """

@@ -6,7 +6,7 @@ from .._numerics.arrays import Array
 
 
 @dataclass(frozen=True)
-class Design:
+class TableDesign:
     """How each table's sample was drawn: settled from what the caller passed, never from counts.
 
     Attributes
@@ -32,9 +32,9 @@ class Design:
         """Whether the groups may have been strata, so that their sample sizes say nothing."""
         return self.group_counts is not None or self.group_weights is not None
 
-    def __getitem__(self, rows: slice | Array) -> "Design":
+    def __getitem__(self, rows: slice | Array) -> "TableDesign":
         population, group_counts, group_weights = (
             None if part is None else part[rows]
             for part in (self.population, self.group_counts, self.group_weights)
         )
-        return Design(population, group_counts, group_weights, self.overlapping)
+        return TableDesign(population, group_counts, group_weights, self.overlapping)
