@@ -1,5 +1,6 @@
 """The steps of the proof, each by enumeration, and then the bounds over every path."""
 
+from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, product
 from math import comb, log, prod
@@ -12,7 +13,7 @@ from scipy.stats import hypergeom, multivariate_hypergeom
 
 from skmhg._data.claim import Claim
 from skmhg._data.tally import Tally
-from skmhg._inference.sequential import sequential_bounds
+from skmhg._inference import sequential
 from skmhg._inference.sequential.bets import Guess, place_bets
 from skmhg._inference.sequential.capital import log_capital
 from skmhg._inference.sequential.factors import best_centre, log_centre_free, log_centred
@@ -31,6 +32,13 @@ def tally_of(waves, sizes, numerator, denominator=None):
     )
     unsampled, unseen = sizes - counts.sum(axis=0), np.zeros(counts.shape[1])
     return Tally(counts, counts >= 0, above, below, unsampled, unseen, np.asarray(waves))
+
+
+def bounds_of(tally, claim, expected=None):
+    guess = None if expected is None else np.broadcast_to(expected, tally.counts.shape)
+    return sequential.sequential_bounds(replace(tally, guess=guess), replace(claim, informed=True))[
+        0
+    ]
 
 
 def history_of(waves, sizes):
@@ -173,7 +181,7 @@ def test_the_capital_at_the_truth_expects_at_most_one(values, path_probabilities
     ],
 )
 def test_the_chance_of_ever_missing_stays_within_alpha(above, below, claim, path_probabilities):
-    bounds = sequential_bounds(tally_of(PATHS, SIZES, above, below), claim)
+    bounds = bounds_of(tally_of(PATHS, SIZES, above, below), claim)
     bottom = np.ones(len(POPULATIONS)) if below is None else true_totals(below)
     truth = (true_totals(above)[bottom > 0] / bottom[bottom > 0])[:, None]
     missed = (truth < bounds[..., 0].max(axis=0) - 1e-12) | (
@@ -185,7 +193,7 @@ def test_the_chance_of_ever_missing_stays_within_alpha(above, below, claim, path
 
 def test_a_tie_is_seldom_certified_however_often_one_looks():
     waves = simulate([[3000, 2000], [2000, 3000]], [(50, 50)] * 100, n_runs=300)
-    bounds = sequential_bounds(tally_of(waves, 5000, [1, -1]), Claim(0.05, False, upper=False))
+    bounds = bounds_of(tally_of(waves, 5000, [1, -1]), Claim(0.05, False, upper=False))
     assert 0 < (bounds[..., 0] > 0).any(axis=0).mean() <= 0.05
 
 
@@ -200,8 +208,8 @@ def random_ratio(rng):
 def test_the_search_for_a_ratio_agrees_with_a_scan(seed):
     waves, sizes, above, below = random_ratio(np.random.default_rng(seed))
     tally = tally_of(waves, sizes, above, below)
-    found = sequential_bounds(tally, Claim(0.05, False, upper=False))[:, 0, 0]
-    certain = sequential_bounds(tally, Claim(0.05, False, lower=False))[:, 0, 0]
+    found = bounds_of(tally, Claim(0.05, False, upper=False))[:, 0, 0]
+    certain = bounds_of(tally, Claim(0.05, False, lower=False))[:, 0, 0]
 
     history, ratios = history_of(waves, sizes), np.linspace(-4, 4, 4001)
     above, below = above[:, None, None, None], below[:, None, None, None]
@@ -226,8 +234,8 @@ def test_an_unwanted_end_is_the_one_that_is_certain(seed):
     tops, bottoms = (np.sum(fillings * values, axis=(1, 2)) for values in (above, below))
     for denominator, possible in ((None, tops), (below, tops / bottoms)):
         tally = tally_of(waves, sizes, above, denominator)
-        least = sequential_bounds(tally, Claim(0.05, False, lower=False))[-1, 0, 0]
-        most = sequential_bounds(tally, Claim(0.05, False, upper=False))[-1, 0, 1]
+        least = bounds_of(tally, Claim(0.05, False, lower=False))[-1, 0, 0]
+        most = bounds_of(tally, Claim(0.05, False, upper=False))[-1, 0, 1]
         assert_allclose([least, most], [possible.min(), possible.max()])
 
 
@@ -235,26 +243,26 @@ def test_an_unwanted_end_is_the_one_that_is_certain(seed):
 def test_a_bound_ignores_later_waves_and_other_quantities(denominator):
     population = np.array([[300, 20], [30, 60], [70, 900]])
     waves = simulate(population, [(20, 30), (0, 40), (150, 5), (10, 10)], n_runs=5)
-    every = sequential_bounds(tally_of(waves, [400, 980], [1, 0, 0], denominator), CLAIM)
+    every = bounds_of(tally_of(waves, [400, 980], [1, 0, 0], denominator), CLAIM)
     for n_waves in (1, 2, 3):
         part = tally_of(waves[:n_waves, :, 2:3], [400, 980], [1, 0, 0], denominator)
-        assert_allclose(sequential_bounds(part, CLAIM), every[:n_waves, 2:3], rtol=1e-9)
+        assert_allclose(bounds_of(part, CLAIM), every[:n_waves, 2:3], rtol=1e-9)
     assert (np.diff(every, axis=0) * [1, -1] >= 0).all()
 
 
 def test_bounds_stay_in_order_after_a_miss():
     waves = np.array([[100, 0], [0, 100], [0, 100], [0, 100], [0, 100]]).reshape(5, 2, 1, 1)
-    bounds = sequential_bounds(tally_of(waves, 500, [1, 0]), CLAIM)[:, 0]
+    bounds = bounds_of(tally_of(waves, 500, [1, 0]), CLAIM)[:, 0]
     assert (bounds[:, 0] <= bounds[:, 1]).all()
     assert_array_equal(bounds[-1], [100, 100])
-    unlimited = sequential_bounds(tally_of(waves, UNBOUNDED, [1, 0]), CLAIM)[:, 0]
+    unlimited = bounds_of(tally_of(waves, UNBOUNDED, [1, 0]), CLAIM)[:, 0]
     assert (unlimited[:, 0] <= unlimited[:, 1]).all()
 
 
 def mean_width(population, allocations, numerator=(1, 0), denominator=None, expected=None):
     waves = simulate(population, allocations, n_runs=30)
     tally = tally_of(waves, np.sum(population, axis=0), numerator, denominator)
-    return np.diff(sequential_bounds(tally, CLAIM, expected)[-1]).mean()
+    return np.diff(bounds_of(tally, CLAIM, expected)[-1]).mean()
 
 
 def test_a_skipped_stratum_catches_up():
@@ -308,7 +316,7 @@ def test_odd_tallies_give_ordered_bounds_that_end_at_the_census():
         counts = waves.sum(axis=0) * 1.0
         for denominator in (None, abs(below)):
             tally = Tally(counts, possible, above, denominator, left, np.zeros(4), waves)
-            bounds = sequential_bounds(tally, CLAIM)
+            bounds = bounds_of(tally, CLAIM)
             assert (bounds[..., 0] <= bounds[..., 1]).all()
             bottom = 1 if denominator is None else tally.observed(denominator)[0]
             if bottom:
@@ -327,15 +335,15 @@ def test_a_later_wave_gains_from_taking_much_of_what_is_left():
 def test_bounds_follow_the_unit_and_the_origin_of_the_values():
     waves = simulate([[300, 20], [30, 60], [70, 900]], [(20, 30)] * 3, n_runs=3)
     values = np.array([0.5, 1.7, -0.2])
-    plain = sequential_bounds(tally_of(waves, [400, 980], values), CLAIM)
-    moved = sequential_bounds(tally_of(waves, [400, 980], 1e-9 * (values + 50)), CLAIM)
+    plain = bounds_of(tally_of(waves, [400, 980], values), CLAIM)
+    moved = bounds_of(tally_of(waves, [400, 980], 1e-9 * (values + 50)), CLAIM)
     assert_allclose(moved * 1e9 - 50 * 1380, plain, atol=1e-5)
 
 
 def test_an_unlimited_population_is_the_limit_of_large_ones():
     waves = simulate([[300, 20], [100, 960]], [(20, 30)] * 3, n_runs=3)
     large, unlimited = (
-        sequential_bounds(tally_of(waves, np.array([0.3, 0.7]) * size, [1, 0]), CLAIM) / size
+        bounds_of(tally_of(waves, np.array([0.3, 0.7]) * size, [1, 0]), CLAIM) / size
         for size in (1e10, UNBOUNDED)
     )
     assert_allclose(unlimited, large, rtol=1e-6)

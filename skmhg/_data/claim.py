@@ -8,7 +8,7 @@ class Claim:
     """What an interval promises: its error rate, its scope and the ends that it bounds.
 
     Over waves, the `threshold` to rule out and the `planned_items` aim the bets. They affect the
-    width only.
+    width only, as does a tally's guess, which the bets follow further if it is `informed`.
     """
 
     alpha: float
@@ -17,6 +17,7 @@ class Claim:
     upper: bool = True
     threshold: float | None = None
     planned_items: float | None = None
+    informed: bool = False
 
     @property
     def ends(self) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """Estimates of sums and ratios, with their bounds and what they rest on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,40 +11,76 @@ from .._data.tally import Tally
 from .._numerics.arrays import Array
 from .bounds import tally_bounds
 from .point import point_estimates
-from .sequential import sequential_bounds
+from .sequential import check_waves_agree, sequential_bounds
 
-_THIN_WAVE = 4
+# An estimate this close to a bound, in relative terms, differs from it by rounding alone.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """One entry per quantity, on the first axis; `bounds` has a last axis for the two ends."""
+    """One entry per quantity, on the first axis; `bounds` has a last axis for the two ends.
+
+    Over waves, a claim with a threshold adds `p_values`, shaped like the bounds. Each is at most
+    the claim's `alpha` once that end has ruled the threshold out, and is 1 for an unwanted end.
+    """
 
     estimate: Array
     bounds: Array
     std_error: Array
     n_labelled: Array
     guaranteed: Array
+    p_values: Array | None = None
+
+    @property
+    def p_value(self) -> Array | None:
+        """The p-value of the threshold, against the ends that the claim bounds."""
+        return None if self.p_values is None else self.p_values.min(axis=-1)
 
     def __getitem__(self, at: Any) -> "Estimates":
-        return Estimates(*(getattr(self, field.name)[at] for field in fields(self)))
+        return replace(self, **{name: getattr(self, name)[at] for name in self._given()})
 
     @classmethod
     def join(cls, parts: Iterable["Estimates"]) -> "Estimates":
         parts = list(parts)
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        names = parts[0]._given()
+        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
+
+    def _given(self) -> list[str]:
+        return [field.name for field in fields(self) if getattr(self, field.name) is not None]
 
 
 def estimate_tally(tally: Tally, claim: Claim) -> Estimates:
-    """Estimate and bound each quantity by itself; with waves, the bounds hold over all of them."""
+    """Estimate and bound each quantity by itself; with waves, the bounds hold over all of them.
+
+    The claim's threshold is then in the tally's own unit: a total of its items, or a ratio.
+    """
     if tally.waves is None:
-        bounds, guaranteed = tally_bounds(tally, claim)
-    else:
-        # A guess helps only where the strata have too few draws to speak for themselves.
-        thin = tally.waves[0].sum(axis=0).mean() < _THIN_WAVE
-        bounds = sequential_bounds(tally, claim, tally.guess if thin else None)[-1]
-        guaranteed = np.ones(len(tally), dtype=bool)
+        return _with_estimates(tally, *tally_bounds(tally, claim))
+    return _over_waves(tally, claim, slice(-1, None))
+
+
+def estimate_each_wave(tally: Tally, claim: Claim) -> Estimates:
+    """Return what `estimate_tally` gave after each wave, by wave and then by quantity."""
+    return _over_waves(tally, claim, slice(None))
+
+
+def _over_waves(tally: Tally, claim: Claim, reported: slice) -> Estimates:
+    assert tally.waves is not None
+    check_waves_agree(tally)
+    bounds, p_values = sequential_bounds(tally, claim)
+    counts = tally.waves.cumsum(axis=0)[reported]
+    repeated = replace(tally, waves=None)[np.tile(np.arange(len(tally)), len(counts))]
+    so_far = np.concatenate(counts, axis=1)
+    drawn_later = repeated.sampled - so_far.sum(axis=0)
+    then = replace(repeated, counts=so_far, unsampled=repeated.unsampled + drawn_later)
+    result = _with_estimates(then, bounds[reported].reshape(-1, 2), np.ones(len(then), dtype=bool))
+    return replace(result, p_values=None if p_values is None else p_values[reported].reshape(-1, 2))
+
+
+def _with_estimates(tally: Tally, bounds: Array, guaranteed: Array) -> Estimates:
     estimate, std_error, n_labelled = point_estimates(tally)
-    estimate = np.clip(estimate, *bounds.T)
+    nearest = np.clip(estimate, *bounds.T)
+    estimate = np.where(np.isclose(estimate, nearest, _ROUNDING, 0), nearest, estimate)
     std_error *= bounds[:, 0] < bounds[:, 1]
     return Estimates(estimate, bounds, std_error, n_labelled, guaranteed)

@@ -16,4 +16,7 @@ from .estimates import Estimates
 def allow_for_unknown(inspected: Estimates, worst: Estimates, best: Estimates) -> Estimates:
     """Take the estimates from the `inspected` items, and each bound from its adverse case."""
     bounds = np.stack([worst.bounds[..., 0], best.bounds[..., 1]], axis=-1)
-    return replace(inspected, bounds=bounds, guaranteed=worst.guaranteed & best.guaranteed)
+    result = replace(inspected, bounds=bounds, guaranteed=worst.guaranteed & best.guaranteed)
+    if worst.p_values is None or best.p_values is None:
+        return result
+    return replace(result, p_values=np.stack([worst.p_values[..., 0], best.p_values[..., 1]], -1))

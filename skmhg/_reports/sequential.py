@@ -11,9 +11,7 @@ from .._data.claim import Claim
 from .._data.layout import as_index
 from .._data.quantities import CellValues, tally_tables
 from .._data.tally import Tally
-from .._inference.estimates import Estimates
-from .._inference.point import point_estimates
-from .._inference.sequential import sequential_bounds
+from .._inference.estimates import Estimates, estimate_each_wave
 from .._reading.audit_design import StatedDesign
 from .._reading.predictions import read_predictions
 from .._reading.quantities import read_ratios, read_sums
@@ -223,12 +221,13 @@ def _report(waves: WaveTables, named: dict[Any, CellValues], claim: Claim) -> pd
     assert tables.index is not None
     if claim.simultaneous:
         claim = replace(claim, alpha=claim.alpha / len(named), simultaneous=False)
+    claim = replace(claim, informed=True)
     guess = None if waves.expected is None else np.broadcast_to(waves.expected, tables.cells.shape)
     # Each of these tallies has the waves, not quantities, on its second axis.
     tallies = [tally_tables(quantity, tables, guess=guess) for quantity in named.values()]
     wave, label = np.divmod(np.arange(len(tables) * len(named)), len(named))
     order = label * len(tables) + wave
-    result = Estimates.join(_estimates(tally, claim) for tally in tallies)[order]
+    result = Estimates.join(estimate_each_wave(_in_waves(tally), claim) for tally in tallies)[order]
     columns = {"wave": tables.index.to_flat_index()[wave], "label": as_index(tuple(named))[label]}
     if tallies[0].denominator is not None:
         return build_report(columns, result.estimate, result.bounds, basis=result)
@@ -241,9 +240,7 @@ def _report(waves: WaveTables, named: dict[Any, CellValues], claim: Claim) -> pd
     )
 
 
-def _estimates(so_far: Tally, claim: Claim) -> Estimates:
+def _in_waves(so_far: Tally) -> Tally:
+    """Turn a tally whose quantities are the running totals into one quantity with waves."""
     new = np.diff(so_far.counts, axis=1, prepend=0).swapaxes(0, 1)[:, :, None]
-    last = replace(so_far[-1:], waves=new)
-    bounds = sequential_bounds(last, claim, last.guess)[:, 0]
-    estimate, std_error, n_labelled = point_estimates(so_far)
-    return Estimates(estimate, bounds, std_error, n_labelled, np.ones(len(bounds), dtype=bool))
+    return replace(so_far[-1:], waves=new)

@@ -9,6 +9,7 @@ docs/mathematics/waves.md.
 Arrays broadcast to (kinds, waves, bettors, quantities, strata), or to the last four of those.
 """
 
+from .agreement import check_waves_agree
 from .bounds import sequential_bounds
 
-__all__ = ["sequential_bounds"]
+__all__ = ["check_waves_agree", "sequential_bounds"]

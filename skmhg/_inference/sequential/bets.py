@@ -12,7 +12,7 @@ from .factors import TINY, best_centre, stake_per_item
 from .history import History, over_strata
 
 # These constants were tuned for width on simulated classifiers, with accuracies of 0.55 to 0.995
-# and up to 20 waves of 50 to 400 labels. Some capital was then moved back to longer audits.
+# and up to 20 waves of 50 to 400 labels.
 #
 # Each bettor stakes a multiple of what would be best for stopping after one wave, so the one with
 # 1/4 does best after 16 waves. The first is bold: it bets on seeing no low item at all. They
@@ -69,7 +69,9 @@ class Guess:
         prior = _shares((pooled + even if expected is None else expected) * history.possible)
         # No kind is taken for rarer than the sample could show.
         floor = even / (over_strata(history.so_far).sum(axis=0) + 1)
-        shares = _shares(_shares(history.earlier + _PRIOR_ITEMS * prior) + floor)
+        # The ends of a continuous range are a far worse guess than even shares of a few kinds.
+        weight = 1 if history.continuous else _PRIOR_ITEMS
+        shares = _shares(_shares(history.earlier + weight * prior) + floor)
         return cls(shares, blind=(pooled.sum(axis=0) == 0) & (expected is None))
 
 

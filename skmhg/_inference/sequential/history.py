@@ -15,9 +15,13 @@ class History:
     counts: Array
     possible: Array
     left: Array
+    continuous: bool = False
 
     def __getitem__(self, quantities: Array) -> "History":
-        return History(*(a[..., quantities, :] for a in (self.counts, self.possible, self.left)))
+        counts, possible, left = (
+            array[..., quantities, :] for array in (self.counts, self.possible, self.left)
+        )
+        return History(counts, possible, left, self.continuous)
 
     @cached_property
     def drawn(self) -> Array:

@@ -33,11 +33,6 @@ def least_ratio(history: History, above: Array, below: Array) -> Array:
         ratio = np.minimum(ratio, other)
 
 
-def lower_ratio(history: History, guess: Guess, above: Array, below: Array, level: float) -> Array:
-    """Return the largest ratio that each wave's capital rules out, as (waves, quantities)."""
-    return _search(history, ratio_bets(history, guess, above, below, level), above, below, level)
-
-
 def ratio_bets(history: History, guess: Guess, above: Array, below: Array, level: float) -> Bets:
     """Choose each bettor's bets for the ratio that it aims at, whichever is then tested."""
 
@@ -57,9 +52,10 @@ def ratio_bets(history: History, guess: Guess, above: Array, below: Array, level
     return place_bets(history, guess, aimed, span, level)
 
 
-def _search(history: History, bets: Bets, above: Array, below: Array, level: float) -> Array:
-    """Bisect for each wave and quantity, and finish with a chord across the last bracket.
+def lower_ratio(history: History, bets: Bets, above: Array, below: Array, level: float) -> Array:
+    """Return the largest ratio that each wave's capital rules out, as (waves, quantities).
 
+    The search bisects, and finishes with a chord across the last bracket.
     Both are safe, since each bettor's log capital is concave and falling in the ratio. All waves
     halve the same range, so they share most of the points at which the capital is computed.
     """
