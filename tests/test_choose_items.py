@@ -1,4 +1,6 @@
 import io
+from collections import Counter
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy.special import expit, logit, softmax
+from scipy.stats import chisquare
 from sklearn import metrics as sk
 from statsmodels.stats.proportion import proportion_confint
 
@@ -88,11 +91,39 @@ def test_equal_scores_share_a_stratum():
     assert (plan.groupby(deciles)["stratum"].nunique() == 1).all()
 
 
-def test_items_of_one_stratum_are_equally_likely():
-    score = np.repeat([0.01, 0.3], 10)
-    plans = [choose_items(np.zeros(20, int), score, 10, random_state=s) for s in range(150)]
-    shares = np.mean([plan["wave"].notna() for plan in plans], axis=0).reshape(2, 10)
-    assert abs(shares - shares.mean(axis=1, keepdims=True)).max() < 0.13
+@pytest.mark.parametrize("wave", [1, 2, 3])
+def test_each_wave_is_uniform_over_the_items_left(wave):
+    items, plan = (np.zeros(12, int), np.repeat([0.01, 0.3], 6)), None
+    for _ in range(wave - 1):
+        plan = choose_items(*items, 4, previous=plan, random_state=0)
+    plans = [choose_items(*items, 4, previous=plan, random_state=seed) for seed in range(200)]
+    strata = plans[0][~(plans[0]["wave"] < wave)].groupby("stratum", observed=True)
+    assert strata.ngroups == 2
+    for _, left in strata:
+        # Every set of that many items is equally likely, and not merely every item.
+        sets = Counter(tuple(each["wave"][left.index] == wave) for each in plans)
+        assert len(sets) == comb(len(left), (left["wave"] == wave).sum())
+        assert len(sets) == 1 or chisquare(list(sets.values())).pvalue > 1e-3
+
+
+def test_every_row_states_the_size_of_its_stratum():
+    sizes = PLAN.groupby("stratum", observed=True)["wave"].transform("size")
+    assert PLAN["stratum_size"].tolist() == sizes.tolist()
+
+
+def test_a_plan_without_sizes_is_continued():
+    saved = pd.read_csv(io.StringIO(PLAN[["stratum", "wave"]].to_csv(index=False)))
+    plans = [choose_items(PREDICTED, SCORE, 50, previous=p, random_state=0) for p in (saved, PLAN)]
+    pd.testing.assert_frame_equal(*plans)
+
+
+def test_an_item_without_a_label_is_neither_an_error_nor_drawn_again():
+    blank = (PLAN["wave"] == 1) & (PLAN.index % 4 == 0)
+    options = {"y_true": np.where(blank, np.nan, TRUE), "previous": PLAN, "random_state": 0}
+    later = choose_items(PREDICTED, SCORE, 200, **options)
+    assert (later["wave"][blank] == 1).all()
+    complete = choose_items(PREDICTED, SCORE, 200, **options | {"y_true": TRUE})
+    assert abs(quotas(later, 2) - quotas(complete, 2)).sum() < 20
 
 
 def test_one_seed_for_all_waves_draws_no_neighbours():
@@ -335,7 +366,6 @@ def test_the_budget_display_draws_the_forecasts():
     assert (chosen[:2, 1] < random[:2, 1]).all()
 
 
-SKIPPED = PLAN["wave"].first_valid_index()
 WORDS = np.array(["ham", "spam"])[PREDICTED]
 
 
@@ -360,10 +390,7 @@ WORDS = np.array(["ham", "spam"])[PREDICTED]
         ({"previous": PLAN.dropna()}, "whole frame"),
         ({"previous": PLAN[["wave"]]}, "no column 'stratum'"),
         ({"previous": PLAN.fillna({"wave": 0})}, "numbered 1, 2"),
-        (
-            {"previous": PLAN, "y_true": np.where(PLAN.index == SKIPPED, np.nan, TRUE)},
-            f"item {SKIPPED}, which was chosen",
-        ),
+        ({"previous": PLAN, "y_true": np.full(4000, np.nan)}, "no label for any chosen item"),
     ],
 )
 def test_bad_input_is_named(changes, message):

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from .._data.claim import Claim
-from .._data.errors import refuse
 from .._data.labels import listing, text
 from .._numerics.apportion import apportion
 from .._numerics.arrays import Array
@@ -73,7 +72,8 @@ def choose_items(
     -------
     DataFrame
         A row per item, with the index of pandas input. ``stratum`` is text, in which higher bands
-        are riskier. ``wave`` is 1, 2, ... for the chosen items, and NaN for the others.
+        are riskier. ``stratum_size`` is the number of its items. ``wave`` is 1, 2, ... for the
+        chosen items, and NaN for the others.
 
     See Also
     --------
@@ -129,7 +129,8 @@ def choose_items(
         left = members if wave == 1 else members[np.isnan(waves[members])]
         waves[left[rng.choice(len(left), int(quota), replace=False)]] = wave
     stratum = pd.Categorical.from_codes(strata.codes, strata.names, validate=False)
-    return pd.DataFrame({"stratum": stratum, "wave": waves}, aim.items.columns.index, copy=False)
+    columns = {"stratum": stratum, "stratum_size": strata.sizes[strata.codes], "wave": waves}
+    return pd.DataFrame(columns, aim.items.columns.index, copy=False)
 
 
 def first_wave(aim: Aim, n_labels: int) -> tuple[Strata, Array]:
@@ -158,21 +159,18 @@ def _later_quotas(aim: Aim, strata: Strata, chosen: Array, y_true: Any, n_labels
         rates = rescale(strata.risk, aim.slope)
     else:
         truth = aim.items.encode(y_true, "y_true")
-        refuse(
-            chosen & (truth < 0),
-            lambda i: (
-                f"y_true is missing for {aim.items.columns.item(i)}, which was chosen. Label every "
-                "chosen item first: skipping the hard ones would bias the estimate."
-            ),
-        )
-        classes = aim.items.classes
-        if len(classes) > 1 and (truth[chosen] == len(classes)).all():
+        labelled, classes = chosen & (truth >= 0), aim.items.classes
+        if not labelled.any():
+            raise ValueError(
+                "y_true has no label for any chosen item. Label them, or leave it out."
+            )
+        if len(classes) > 1 and (truth[labelled] == len(classes)).all():
             raise ValueError(
                 f"y_true has none of the predicted classes ({listing(classes)}). Name them alike."
             )
-        wrong = chosen & (truth != aim.items.predicted)
-        errors = np.bincount(strata.codes[wrong], minlength=len(strata))
-        rates = recalibrate(strata.risk, aim.slope, drawn, errors)
+        codes, wrong = strata.codes[labelled], (truth != aim.items.predicted)[labelled]
+        counts = (np.bincount(codes, each, len(strata)) for each in (None, wrong))
+        rates = recalibrate(strata.risk, aim.slope, *counts)
     n_labels = min(n_labels, left.sum())
     shares = _shares(aim, strata, rates, n_labels + drawn.sum()) * left / strata.sizes
     one_each = np.minimum(left, 1)
