@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -207,7 +209,7 @@ RECORDS = pd.DataFrame({"g": list("aabbb") * 5, "c": list("xyxyy") * 5})
         (pd.crosstab(RECORDS["g"], RECORDS["c"], margins=True, margins_name="Σ"), {}, "totals"),
         (pd.crosstab(RECORDS["g"], RECORDS["c"], normalize=True), {}, r"cell \('a', 'x'\) is 0.2"),
         (RECORDS, {}, "Records must be counted first"),
-        (pd.DataFrame({"category": [1, 2], "n": [5, 6]}), {}, "column 'category' among its counts"),
+        (pd.DataFrame({"category": [1, 2], "n": [5, 6]}), {}, "may hold labels or counts"),
         (TABLE.assign(population_size=400), {}, "column 'population_size' among its counts"),
         (TABLE > 0, {}, "boolean"),
         (TABLE.replace(0, np.nan), {}, r"cell \('mail', 'c'\) is missing"),
@@ -231,3 +233,9 @@ RECORDS = pd.DataFrame({"g": list("aabbb") * 5, "c": list("xyxyy") * 5})
 def test_bad_input_is_named(table, options, message):
     with pytest.raises(ValueError, match=message):
         estimate(table, **options)
+
+
+def test_reports_share_no_header():
+    with suppress(ValueError):  # From pandas 3 on, it is read-only.
+        estimate([3, 4]).columns.values[0] = "changed"
+    assert estimate([3, 4]).columns[0] == "group"

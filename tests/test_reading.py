@@ -1,6 +1,8 @@
 """One table, in the forms in which people hold it."""
 
 import io
+from datetime import datetime
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from skmhg import Tabulator, as_row, audit_table, estimate, estimate_ratio, estimate_sum
+from skmhg import (
+    Tabulator,
+    as_row,
+    audit_table,
+    estimate,
+    estimate_ratio,
+    estimate_sum,
+    estimate_totals,
+)
 from skmhg._data.labels import encode
 from skmhg._reading.frames import to_pandas
 from skmhg.planning import allocate, draw_sample
@@ -32,12 +42,13 @@ def records_of(groups, categories, counts=COUNTS):
 
 
 FORMS = {
-    "crosstab": lambda r: pd.crosstab(r["g"], r["c"]).reset_index(),
+    "crosstab": lambda r: pd.crosstab(r["g"], r["c"]).rename_axis("group").reset_index(),
     "value_counts": lambda r: r.value_counts(sort=False).reset_index(),
     "size": lambda r: r.groupby(["g", "c"]).size().reset_index(),
-    "as_index": lambda r: r.groupby(["g", "c"], as_index=False).size(),
-    "polars pivot": lambda r: pl.from_pandas(r.assign(n=1)).pivot(
-        "c", index="g", values="n", aggregate_function="sum"
+    "size by index": lambda r: r.groupby(["g", "c"]).size(),
+    "count by index": lambda r: r.value_counts(sort=False).to_frame(),
+    "polars pivot": lambda r: pl.from_pandas(r.assign(group=r["g"], n=1)).pivot(
+        "c", index="group", values="n", aggregate_function="sum"
     ),
     "polars len": lambda r: pl.from_pandas(r).group_by("g", "c", maintain_order=True).len(),
     "polars lazy": lambda r: pl.from_pandas(r).lazy().group_by("g", "c").len().sort("g", "c"),
@@ -70,11 +81,14 @@ def test_value_counts_as_a_frame(labels):
         {"region": [1, 2], "no": [8, 3], "yes": [2, 9]},
         {"rating": [3, 4, 5], "votes": [8, 3, 20]},
         {"store": [101, 205], "0": [8, 3], "1": [2, 9]},
-        {"store": ["1,200", "300"], "yes": [8, 3]},
+        {"shop": [101, 205, 317], "no": [8, 3, 1], "yes": [2, 9, 4]},
+        {"storeId": [7, 31], "no": [8, 3], "yes": [2, 9]},
+        {"none": [3, 4, 5], "1": [8, 3, 1], "2": [2, 9, 4]},
+        {"P": [2, 3, 1], "N": [18, 17, 19]},
     ],
 )
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
-def test_a_doubtful_first_column_is_refused_with_a_remedy(columns, library):
+def test_numbered_rows_of_named_numbers_are_refused_with_a_remedy(columns, library):
     with pytest.raises(ValueError, match="may hold labels or counts"):
         estimate(library(columns))
     first, *rest = columns.values()
@@ -82,11 +96,156 @@ def test_a_doubtful_first_column_is_refused_with_a_remedy(columns, library):
     assert estimate(library(renamed))["observed"].sum() == np.sum(rest)
 
 
-@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_a_frame_of_counts_alone_is_a_table(library):
-    report = estimate(library({"bad": [1, 0], "ok": [19, 20]}), group_sizes=SIZES)
-    assert report["observed"].tolist() == [1, 19, 0, 20]
-    assert report["category"].tolist() == ["bad", "ok"] * 2
+LIBRARIES = pd.DataFrame, pl.DataFrame, pa.table
+NAMES = ["P", "site", "y", "n", "id", "shop", "year", "label", "none", "0", "1", "2", "faulty"]
+
+
+def reading_of(frame):
+    """The groups, categories and counts, or None if the frame is refused."""
+    try:
+        report = estimate(frame, method="wald")
+    except ValueError:
+        return None
+    return report[["group", "category", "observed"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "shape", ["numbers", "one row", "text first", "text last", "group", "count", "two texts"]
+)
+def test_tables_of_one_shape_and_type_are_read_alike(shape):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        names = rng.permutation(NAMES)[:3].tolist()
+        n_rows = 1 if shape == "one row" else rng.integers(2, 5)
+        # Small and running numbers are those that look most like labels.
+        a, b, c = rng.integers(0, rng.choice([2, 4, 300]), (3, n_rows)).tolist()
+        ids, words = (rng.permutation(n_rows) + rng.integers(3)).tolist(), list("wxyz"[:n_rows])
+
+        def pivot(groups, categories, *columns):
+            rows = zip(groups, zip(*columns, strict=True), strict=True)
+            return [[g, *cell] for g, row in rows for cell in zip(categories, row, strict=True)]
+
+        columns, expected = {
+            "numbers": ([rng.choice([ids, a]).tolist(), b, c], None),
+            "one row": ([a, b, c], pivot([0] * n_rows, names, a, b, c)),
+            "text first": ([words, ids, c], pivot(words, names[1:], ids, c)),
+            "text last": ([ids, b, words], pivot(words, names[:2], ids, b)),
+            "group": ([ids, b, c], pivot(ids, names[1:], b, c)),
+            "count": ([[7] * n_rows, ids, c], pivot([7], ids, *zip(c))),
+            "two texts": ([["v"] * n_rows, words, c], pivot(["v"], words, *zip(c))),
+        }[shape]
+        names[0] = "group" if shape == "group" else names[0]
+        names[2] = "count" if shape == "count" else names[2]
+        for library in LIBRARIES:
+            assert reading_of(library(dict(zip(names, columns, strict=True)))) == expected
+
+
+def test_each_remedy_for_numbered_rows_works():
+    table = pd.DataFrame({"bad": [1, 0, 2], "ok": [19, 20, 18]})
+    with pytest.raises(ValueError, match="may hold labels or counts"):
+        estimate(table.sort_values("ok"))
+    for remedy in (table.to_numpy(), table.rename_axis("group")):
+        assert estimate(remedy)["observed"].tolist() == [1, 19, 0, 20, 2, 18]
+    assert estimate(table.set_index("bad"))["group"].tolist() == [1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (pd.DataFrame({"faulty": [1, 4], "total": [20, 20]}, ["a", "b"]), "include the other"),
+        ({"faulty": 5, "Total": 40}, "include the other"),
+        (pd.DataFrame({"g": ["a", "b"], "faulty": [1, 4], "size": [20, 20]}), "row's total"),
+        (pd.DataFrame({"g": ["a", "b"], "no": [1, 4], "note": ["x", "y"]}), "hold labels"),
+        ({"yes": 130.4, "no": 69.6}, "Do not round.*sample_weight"),
+        (as_row([3, 4]) * 1.5, "Do not round.*sample_weight"),
+        (np.array([True, False, True]), "estimate_mean"),
+    ],
+)
+def test_what_is_no_table_of_counts(table, message):
+    with pytest.raises(ValueError, match=message):
+        estimate_totals(table)
+
+
+def test_groups_called_n_and_s_are_no_margins():
+    table = pd.DataFrame(COUNTS, ["N", "S"], ["y", "n"])
+    assert estimate_totals(table, "group", group_sizes={"N": 500, "S": 500})["lower"].sum() == 1000
+
+
+@pytest.mark.parametrize("kind", [np.array, list, pd.Series, pl.Series, pa.array])
+@pytest.mark.parametrize("entries", [[1, 0, 1, 1, 0] * 80, [5, 3, 4, 1, 0] * 3])
+def test_a_long_bare_vector_has_no_categories_to_name(kind, entries):
+    for options in ({"cells": 1}, {"values": {0: 0, 1: 1}}, {"cells": {"a": [0], "b": [1]}}):
+        with pytest.raises(ValueError, match="estimate_mean"):
+            estimate_sum(kind(entries), **options)
+    with pytest.raises(ValueError, match="estimate_mean"):
+        estimate_ratio(kind(entries), 1, [0, 1])
+    assert estimate_sum(dict(enumerate(entries)), 0)["observed"].item() == entries[0]
+    first = np.arange(len(entries)) == 0
+    assert estimate_sum(kind(entries), first)["observed"].item() == entries[0]
+    assert estimate_sum(kind(entries), values=2 * first)["observed"].item() == 2 * entries[0]
+
+
+def test_counted_numbers_are_no_bare_vector():
+    assert estimate_sum(pd.Series(np.arange(90) % 30).value_counts(), 1)["observed"].item() == 3
+
+
+@pytest.mark.parametrize("form", ["value_counts", "polars len", "arrow"])
+def test_a_list_of_counts_needs_sizes_with_labels(form):
+    with pytest.raises(ValueError, match="no set order"):
+        estimate(FORMS[form](records_of(*LABELS[0])), group_sizes=SIZES)
+
+
+@pytest.mark.parametrize(
+    "labels", [[[1, 2], [1]], [(1, 2), (1,)], [{1}, {2}], [np.ones(2), np.ones(1)]], ids=str
+)
+def test_several_labels_for_an_item_are_refused(labels):
+    for values in (labels, pd.Series(labels), to_pandas(pl.Series([[1, 2], [1]]))):
+        with pytest.raises(ValueError, match="multi-label"):
+            encode(values)
+
+
+def test_polars_structs_time_zones_and_decimals():
+    late = pl.Series([datetime(2024, 5, 1, 23)] * 2).dt.replace_time_zone("America/New_York")
+    records = pl.DataFrame({"category": ["a", "b"], "day": late, "meta": [{"x": 1, "y": "z"}] * 2})
+    rows = Tabulator(table="day").fit_transform(records)
+    assert list(map(str, rows.index)) == ["2024-05-01 23:00:00-04:00"]
+    table, expected = {"a": 9, "b": 3}, estimate_sum([9, 3], values=[0, 4.5])
+    prices = pl.DataFrame({"category": ["b"], "price": [Decimal("4.50")]})
+    for values in (prices, {"b": Decimal("4.5")}, pl.Series([Decimal(0), Decimal("4.5")])):
+        assert_frame_equal(estimate_sum(table, values=values), expected)
+
+
+def test_unused_categories_are_no_classes_and_no_slips():
+    records = records_of(["ham", "spam"], ["ham", "spam"])
+    typed = records.astype(pd.CategoricalDtype(["ham", "other", "spam"]))
+    expected, found = (
+        audit_table(
+            pd.crosstab(r["g"], r["c"], dropna=False), r["g"].value_counts() * 9, metrics="f1_macro"
+        )
+        for r in (records, typed)
+    )
+    assert_frame_equal(found, expected)
+    cleaned = records.astype(pd.CategoricalDtype(["Ham", "ham", "spam"]))
+    assert estimate(cleaned["c"].value_counts())["observed"].tolist() == [11, 11, 0]
+    rows = Tabulator(category="c", table="g").fit_transform(cleaned)
+    assert rows.to_numpy().tolist() == [[0, 8, 2], [0, 3, 9]]
+
+
+@pytest.mark.parametrize("function", [estimate, estimate_totals, audit_table])
+def test_one_check_of_orientation_serves_every_function(function):
+    table = pd.DataFrame(COUNTS, ["forest", "open"], ["forest", "open"])
+    table, areas = table.rename_axis(index="reference", columns="map"), [1000, 9000]
+    with pytest.raises(ValueError, match=r"Pass table\.T"):
+        function(table, group_weights=areas)
+    assert len(function(table.T, group_weights=areas))
+
+
+def test_true_classes_may_be_the_groups_of_a_total():
+    table = pd.DataFrame(COUNTS).rename_axis(index="true", columns="predicted")
+    expected = estimate_totals(COUNTS, group_sizes=SIZES)
+    assert_frame_equal(estimate_totals(table, group_sizes=pd.Series(SIZES, table.index)), expected)
+    other = table.set_axis(pd.Index(["mail", "web"], name="ref"))
+    assert_frame_equal(estimate_totals(other, group_sizes=SIZES), expected)
 
 
 @pytest.mark.parametrize(
@@ -100,12 +259,6 @@ def test_a_frame_of_counts_alone_is_a_table(library):
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv, lambda f: pd.read_csv(f, index_col=0)])
 def test_tables_as_spreadsheets_save_them(content, read):
     assert_frame_equal(as_row(read(io.StringIO(content))), as_row(pd.DataFrame(COUNTS, *LABELS[0])))
-
-
-@pytest.mark.parametrize("names", [("0", "1"), ("y", "n")])
-def test_categories_that_only_look_like_signs_of_labels(names):
-    table = pl.DataFrame(dict(zip(names, [[0, 1], [5, 6]], strict=True)))
-    assert estimate(table)["observed"].tolist() == [0, 5, 1, 6]
 
 
 def test_a_list_of_cells_in_integers_needs_a_name_for_its_counts():
@@ -137,7 +290,7 @@ def test_the_labels_may_stand_in_any_column():
 
 
 def test_a_slip_is_named_among_the_numbers_that_it_made_text():
-    with pytest.raises(ValueError, match=r"cell \('mail', 'yes'\) is the text '1,200'"):
+    with pytest.raises(ValueError, match="Column 'yes' holds numbers as text, such as '1,200'"):
         estimate(pd.read_csv(io.StringIO('g,no,yes\nday,8,2\nmail,3,"1,200"\n')))
 
 
@@ -198,7 +351,9 @@ def test_one_number_written_two_ways_is_refused():
     [
         {"AA": 10, "Aa": 6, "aa": 3},
         {"all": 10, "some": 6, "none": 4},
-        {"None": 4, "Some": 6, "All": 10},
+        {"none": 4, "some": 6, "all": 10},
+        {"y": 10, "n": 10},
+        {"none": 5, "partial": 3, "total": 2},
         {"all": 10, "most": 6, "few": 4},
     ],
 )
@@ -212,7 +367,7 @@ def test_slips_are_still_refused():
     assert len(estimate({"AA": 10, "Aa": 6, "unread": 1})) == 3
     with pytest.raises(ValueError, match="differ only"):
         estimate(pd.Series(["yes", "Yes", "no"]).value_counts())
-    for margin in ("All", "all", "Total"):
+    for margin in ("All", "Total", "total", "Sum", "Grand Total"):
         with pytest.raises(ValueError, match="holds the totals"):
             estimate({"a": 6, "b": 4, margin: 10})
 
@@ -274,9 +429,10 @@ def test_row_numbers_are_not_classes():
     numbered = pd.DataFrame(CONFUSION, columns=[1, 2])
     with pytest.raises(ValueError, match="rows are numbered from 0"):
         audit_table(numbered, [900, 100])
-    assert_allclose(accuracy(numbered, {2: 100, 1: 900}), 0.972)
-    assert_allclose(accuracy(numbered.set_axis(["ham", "spam"], axis=1), [900, 100]), 0.972)
-    assert_allclose(accuracy(pd.DataFrame(CONFUSION, ["ham", "spam"]), [900, 100]), 0.972)
+    with pytest.raises(ValueError, match="columns are numbered from 0"):
+        audit_table(pd.DataFrame(CONFUSION, ["ham", "spam"]), [900, 100])
+    assert_allclose(accuracy(numbered.set_axis([1, 2]), {2: 100, 1: 900}), 0.972)
+    assert_allclose(accuracy(pd.DataFrame(CONFUSION), [900, 100]), 0.972)
 
 
 @pytest.mark.parametrize("classes", [["a", "b", "c"], None])
@@ -285,10 +441,11 @@ def test_sizes_may_omit_a_class_that_is_never_predicted(classes, parameter):
     counts = np.array([[45, 2, 3], [0, 0, 0], [5, 1, 44]])
     table = counts if classes is None else pd.DataFrame(counts, classes, classes)
     first, second, third = classes or range(3)
-    report = audit_table(table, **{parameter: pd.Series({third: 100, first: 900})})
-    assert_frame_equal(report, audit_table(table, **{parameter: [900, 0, 100]}))
-    with pytest.raises(ValueError, match="lacks"):
-        audit_table(table, **{parameter: {first: 900, second: 100}})
+    for function in (audit_table, estimate_totals, estimate):
+        report = function(table, **{parameter: pd.Series({third: 100, first: 900})})
+        assert_frame_equal(report, function(table, **{parameter: [900, 0, 100]}))
+        with pytest.raises(ValueError, match="lacks"):
+            function(table, **{parameter: {first: 900, second: 100}})
 
 
 def test_weights_are_matched_like_sizes():

@@ -26,7 +26,7 @@ def test_a_share_within_a_group_is_exact():
 
 
 def test_a_lone_label_is_not_taken_for_certainty():
-    lone, sizes = pd.DataFrame({"good": [20, 5]}), {"group_sizes": [200, 50]}
+    lone, sizes = pd.DataFrame({"good": [20, 5]}).rename_axis("site"), {"group_sizes": [200, 50]}
     full = lone.assign(bad=0)
     for function, arguments in (
         (estimate_totals, ()),

@@ -1,5 +1,8 @@
 """Sums with values, group weights, and totals over many tables."""
 
+from itertools import product
+from math import comb, prod
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +10,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from skmhg import Tabulator, audit_table, estimate, estimate_ratio, estimate_sum, estimate_totals
+from skmhg import (
+    Tabulator,
+    as_row,
+    audit_table,
+    estimate,
+    estimate_ratio,
+    estimate_sum,
+    estimate_totals,
+)
 
 VOTES = pd.DataFrame({"a": [30, 8], "b": [15, 20], "other": [5, 2]}, index=["day", "mail"])
 SIZES = {"day": 4000, "mail": 900}
@@ -112,7 +123,7 @@ RECORDS = pd.DataFrame(
 COUNTIES = Tabulator(
     table=["state", "county"], count="count", population_size="size"
 ).fit_transform(RECORDS)
-AS_STRATA = pd.DataFrame([[30, 20], [5, 35], [18, 2]], columns=["a", "b"])
+AS_STRATA = pd.DataFrame([[30, 20], [5, 35], [18, 2]], list("pqr"), ["a", "b"])
 
 
 def test_tables_add_up_as_strata():
@@ -191,3 +202,172 @@ def test_tables_with_partial_group_counts_are_not_added_up():
     with pytest.raises(ValueError, match="per='table'"):
         estimate_totals(rows, population_size=500)
     assert len(estimate_totals(rows, population_size=500, per="table")) == 4
+
+
+SINGLETONS = pd.DataFrame([[1] * 30], ["g"], [f"c{i}" for i in range(30)])
+TWO_ROWS = pd.concat([as_row(SINGLETONS)] * 2).set_axis(["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "seen"),
+    [
+        (SINGLETONS, {"population_size": 10**8}, 1),
+        (SINGLETONS, {"group_sizes": {"g": 10**8}}, 1),
+        (SINGLETONS, {"group_weights": {"g": 10**8}}, 0),
+        (SINGLETONS, {"group_sizes": {"g": 10**8, "h": 0}}, 1),
+        (SINGLETONS.T, {"by": "group", "population_size": 10**8}, 1),
+        (TWO_ROWS, {"population_size": 10**8, "per": "table"}, 1),
+        (TWO_ROWS, {"population_size": 10**8}, 2),
+        (np.eye(2).repeat(15, axis=1), {"group_sizes": [10**8, 10**8]}, 1),
+    ],
+)
+def test_a_label_seen_once_may_be_the_only_one_of_its_kind(table, options, seen):
+    report = estimate_totals(table, simultaneous=True, **options)
+    assert (report["lower"] == seen).all()
+    assert (report["upper"] > 10**7).all()
+
+
+def test_joint_totals_of_common_labels_stay_narrow():
+    joint = estimate_totals(10 * VOTES, group_sizes=SIZES, simultaneous=True)
+    each = estimate_totals(10 * VOTES, group_sizes=SIZES, confidence_level=1 - 0.05 / 3)
+    pd.testing.assert_frame_equal(joint, each)
+
+
+def test_an_estimate_is_not_moved_to_fit_its_bounds():
+    options = {"confidence_level": 0.1, "alternative": "less", "population_size": 10_000}
+    for simultaneous in (False, True):
+        found = estimate_totals([30, 70], simultaneous=simultaneous, **options)
+        assert found["estimate"].tolist() == [3000, 7000]
+    assert estimate_sum([30, 70], 0, **options)["upper"].item() < 3000
+
+
+@pytest.mark.parametrize(
+    ("table", "values"),
+    [
+        ({0.0: 99, 0.05: 1}, {0.0: 0, 0.05: 0.05}),
+        ({0.0: 99, 0.05: 1}, {0.05: 500}),
+        ({0: 99, 50: 1}, {0: 0, 50: 50}),
+        (pd.Series({0: 99, 50: 1}), [0, 50]),
+    ],
+)
+def test_amounts_need_bounds(table, values):
+    with pytest.raises(ValueError, match=r"Pass bounds=\(least, most\)"):
+        estimate_sum(table, values=values, alternative="less")
+
+
+def test_scales_and_codes_need_no_bounds():
+    stars = {1: 2, 2: 0, 3: 8}
+    assert estimate_sum(stars, values={s: s for s in stars})["estimate"].item() == pytest.approx(
+        2.6
+    )
+    assert estimate_sum({10: 9, 99: 1}, values={99: 5})["estimate"].item() == pytest.approx(0.5)
+    assert estimate_sum({0.0: 99, 0.05: 1}, 0.05)["guaranteed"].item()
+
+
+def test_bounds_allow_for_a_value_that_was_not_seen():
+    options = {"bounds": (0, 1), "alternative": "less"}
+    found = estimate_sum({0.0: 99, 0.05: 1}, values={0.0: 0, 0.05: 0.05}, **options).iloc[0]
+    none, one = stats.beta.ppf(0.95, [1, 2], [100, 99])
+    assert found["upper"] == pytest.approx(none + 0.05 * (one - none), rel=0.05)  # Stringer's.
+    assert (found["estimate"], found["guaranteed"]) == (pytest.approx(0.0005), False)
+    clean = estimate_sum({0.0: 100}, values={0.0: 0}, **options)
+    assert clean["upper"].item() == pytest.approx(none, rel=0.05)
+
+
+def test_bounds_reach_only_the_groups_that_count():
+    options = {"values": {"a": 2}, "bounds": (0, 1000)}
+    found = estimate_sum(VOTES, [("mail", ...)], group_sizes=SIZES, **options)
+    alone = estimate_sum(VOTES.loc["mail"], population_size=900, **options)
+    assert_allclose(found[NUMBERS], alone[NUMBERS])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cells": "a", "bounds": (0, 1)}, "pass values too"),
+        ({"values": MARGIN, "bounds": (0, 1)}, "outside the bounds"),
+        ({"values": MARGIN, "bounds": (1, -1)}, "two rising numbers"),
+        ({"values": MARGIN, "bounds": (-1, np.inf)}, "estimate_mean"),
+        ({"values": MARGIN, "unknown": "lost"}, "unknown names the category 'lost'"),
+        ({"values": MARGIN, "unknown": "b"}, "values names the category 'b'"),
+    ],
+)
+def test_bad_bounds_and_unknowns_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        estimate_sum(VOTES, **options)
+
+
+@pytest.mark.parametrize("design", [{}, {"population_size": 4900}, {"group_sizes": SIZES}], ids=str)
+def test_items_not_found_take_their_worst_and_best_cases(design):
+    lost = pd.Series([4, 3], VOTES.index)
+    drawn = VOTES.assign(lost=lost)
+    as_a, as_b = VOTES.assign(a=VOTES["a"] + lost), VOTES.assign(b=VOTES["b"] + lost)
+    for ask in (
+        lambda table, **more: estimate_sum(table, values=MARGIN, **design, **more),
+        lambda table, **more: estimate_ratio(table, "a", ["a", "b"], **design, **more),
+        lambda table, **more: estimate_totals(table, **design, **more)[:1],
+    ):
+        found = ask(drawn, unknown="lost")
+        assert_allclose(found["lower"], ask(as_b)["lower"])
+        assert_allclose(found["upper"], ask(as_a)["upper"])
+        assert found["n_labelled"].item() == ask(VOTES)["n_labelled"].item()
+        pd.testing.assert_frame_equal(ask(VOTES.assign(lost=0), unknown="lost"), ask(VOTES))
+
+
+def test_the_estimate_takes_items_not_found_to_be_like_their_group():
+    drawn = pd.DataFrame({"a": [10, 0], "b": [10, 20], "lost": [60, 0]}, ["day", "mail"])
+    assert estimate_sum(drawn, "a", unknown="lost")["estimate"].item() == pytest.approx(0.4)
+    found = estimate_sum(drawn, "a", unknown="lost", group_sizes=SIZES)
+    assert found[["observed", "estimate"]].to_numpy().tolist() == [[10, 2000]]
+    groups = estimate_totals(drawn, "group", unknown="lost", population_size=500)
+    ends = ["estimate", "lower", "upper"]
+    assert_allclose(groups[ends], estimate_totals(drawn, "group", population_size=500)[ends])
+
+
+@pytest.mark.parametrize("simultaneous", [False, True])
+def test_guaranteed_bounds_cover_whatever_the_items_not_found_are(simultaneous):
+    size, n = 14, 7
+    samples = [s for s in product(range(n + 1), repeat=3) if sum(s) == n]
+    rows = pd.DataFrame(samples, columns=["cell[all|a]", "cell[all|b]", "cell[all|lost]"])
+    options = {"population_size": size, "unknown": "lost", "confidence_level": 0.8}
+    reports = [
+        estimate_totals(row, simultaneous=simultaneous, **options) for _, row in rows.iterrows()
+    ]
+    assert all(report["guaranteed"].all() for report in reports)
+    lower, upper = np.array([report[["lower", "upper"]] for report in reports]).T
+    for a, b in product(range(size + 1), repeat=2):
+        found = a, b, size - a - b
+        if found[2] >= 0:
+            chance = np.array([prod(map(comb, found, s)) for s in samples]) / comb(size, n)
+            for truth in range(a, a + found[2] + 1):
+                truths = np.array([[truth], [size - truth]])
+                covered = (lower <= truths) & (truths <= upper)
+                assert (covered.all(axis=0) if simultaneous else covered[0]) @ chance >= 0.8
+
+
+def test_a_ratio_allows_for_every_kind_that_an_item_not_found_may_be():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        above, below = rng.integers(1, 6, (2, 1, 3)) * rng.permuted(
+            [[[0, 1, 1]], [[1, 1, 1]]], axis=2
+        )
+        counts = rng.integers(1, 5, 3)
+        census = {"population_size": counts.sum() + 2, "unknown": 3}
+        found = estimate_ratio([*counts, 2], above, below, **census).iloc[0]
+        for kinds in product(range(3), repeat=2):
+            whole = counts + np.bincount(kinds, minlength=3)
+            assert (
+                found["lower"] - 1e-12
+                <= (above @ whole) / (below @ whole)
+                <= found["upper"] + 1e-12
+            )
+
+
+def test_many_tables_and_lone_labels_with_items_not_found():
+    rows = COUNTIES.assign(**{"cell[all|lost]": [3, 0, 2]}).iloc[:, [0, 1, 3, 2]]
+    found = estimate_totals(rows, population_size="size", unknown="lost")
+    strata = AS_STRATA.assign(lost=[3, 0, 2])
+    expected = estimate_totals(strata, group_sizes=[1000, 400, 90], unknown="lost")
+    pd.testing.assert_frame_equal(found, expected)
+    lone = estimate_totals({"ok": 18, "lost": 2}, population_size=200, unknown="lost")
+    assert lone["lower"].item() == estimate_totals([18, 2], population_size=200)["lower"][0]

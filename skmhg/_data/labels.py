@@ -19,6 +19,11 @@ _IDENTIFIERS_FROM = 1000
 _EXACT_FLOATS_BELOW = 2**53
 # "1.0" is how a file holds the label 1 once its column has had a missing value.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+_SEVERAL_LABELS = (
+    "{} holds lists, tuples, sets or arrays, but takes one label for each item. Give each label "
+    "of multi-label data a call of its own, on a column of True and False; or join the parts of "
+    "one label into text."
+)
 
 
 def text(label: Any) -> str:
@@ -165,7 +170,10 @@ def encode(values: Any, what: str = "A column of labels") -> tuple[Array, Labels
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, found = np.asarray(pd.Categorical(values).codes), values.dtype.categories
     else:
-        codes, found = pd.factorize(values)
+        try:
+            codes, found = pd.factorize(values)
+        except (TypeError, NotImplementedError):
+            raise ValueError(_SEVERAL_LABELS.format(what)) from None
     labels = found.tolist()
     if found.dtype.kind in "iub":
         return codes, tuple(labels)
@@ -178,6 +186,8 @@ def encode(values: Any, what: str = "A column of labels") -> tuple[Array, Labels
 
 
 def _plain_label(label: Any, what: str) -> Any:
+    if isinstance(label, tuple | frozenset):
+        raise ValueError(_SEVERAL_LABELS.format(what))
     if isinstance(label, np.number | np.bool_ | np.str_):
         label = label.item()
     if not (isinstance(label, float) and label.is_integer()):

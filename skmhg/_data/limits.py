@@ -5,6 +5,8 @@ MAX_SAMPLE = 10**12
 MAX_FOUND_LABELS = 10**5
 MAX_CELLS = 10**7
 MAX_VALUES = 10**8
+# A longer vector without labels may hold items, so a sum cannot name its categories by number.
+MAX_BARE_CATEGORIES = 12
 
 
 def check_table_size(n_groups: int, n_categories: int) -> None:

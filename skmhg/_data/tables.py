@@ -19,7 +19,8 @@ class Tables:
     """Tables of one layout. Estimators take these in place of ``X`` without reading them again.
 
     `cells` is (tables, groups, categories), and `index` names the tables. `covariates` is
-    (tables, covariates): what is known of each table from other sources.
+    (tables, covariates): what is known of each table from other sources. `unknown` is (tables,
+    groups): items that were drawn and not found. They are in no cell, but among any group counts.
     """
 
     layout: Layout
@@ -27,6 +28,7 @@ class Tables:
     design: TableDesign = field(default_factory=TableDesign)
     index: pd.Index | None = None
     covariates: Array | None = None
+    unknown: Array | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -34,7 +36,8 @@ class Tables:
     def __getitem__(self, rows: slice | Array) -> "Tables":
         index = None if self.index is None else self.index[rows]
         covariates = None if self.covariates is None else self.covariates[rows]
-        return Tables(self.layout, self.cells[rows], self.design[rows], index, covariates)
+        unknown = None if self.unknown is None else self.unknown[rows]
+        return Tables(self.layout, self.cells[rows], self.design[rows], index, covariates, unknown)
 
     @property
     def population(self) -> Array | None:
@@ -90,6 +93,18 @@ class Tables:
         cells = np.pad(self.cells, [(0, 0), (0, int(lone_group)), (0, int(lone_category))])
         layout = replace(layout, spare=(lone_group, lone_category))
         return replace(self, layout=layout, cells=cells, design=design)
+
+    def with_unknown_as_category(self) -> "Tables":
+        """Return all the items that were drawn, with those not found as a last category."""
+        if self.unknown is None:
+            return self
+        design, (n_groups, n_categories) = self.design, self.layout.shape
+        # Spare groups come last, and hold nothing.
+        unknown = np.pad(self.unknown, [(0, 0), (0, n_groups - self.unknown.shape[1])])
+        if design.group_counts is not None:
+            design = replace(design, group_counts=design.group_counts - unknown)
+        cells = np.concatenate([self.cells, unknown[..., None]], axis=2)
+        return Tables(Layout(n_groups, n_categories + 1), cells, design, self.index)
 
     def name(self, table: int) -> str:
         if self.index is None and len(self) == 1:

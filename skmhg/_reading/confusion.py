@@ -1,40 +1,40 @@
 """Read a sampled confusion matrix as predicted × true classes."""
 
-import re
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._data.labels import Labels, check_table_labels, listing, positions, show, text
+from .._data.labels import Labels, check_table_labels, listing, positions, text
 from .._data.layout import Layout
 from .._data.limits import check_table_size
 from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.arrays import Array
 from .columns import holds_rows
-from .crosstab import as_labelled, read_layout
-from .table import read_table
-
-_PREDICTED_AXIS = re.compile(r"pred|(?<![a-z])(map|mapped|y_?hat)(?![a-z])")
-_TRUE_AXIS = re.compile(r"(?<![a-z])(true|truth|actual|reference|ref|gold)(?![a-z])")
+from .crosstab import as_labelled
+from .groups import refuse_transposed
+from .table import read_table, read_unknown
 
 
-def read_confusion(table: Any, group_sizes: Any = None, group_weights: Any = None) -> Tables:
+def read_confusion(
+    table: Any, group_sizes: Any = None, group_weights: Any = None, unknown: Any = None
+) -> Tables:
     """Validate a sampled table, and give both of its sides all the classes.
 
     A class that is never predicted gets a group of size, or weight, 0. A lone class gets a spare.
+    The column `unknown` is no class, and becomes `Tables.unknown`.
     """
-    table = as_labelled(table)
     group_sizes = as_labelled(group_sizes, by_group=True)
     group_weights = as_labelled(group_weights, by_group=True)
+    what = "group_weights" if group_sizes is None else "group_sizes"
     given = group_weights if group_sizes is None else group_sizes
-    if not holds_rows(table):
-        _refuse_true_classes_as_rows(table, given)
-        if isinstance(table, pd.DataFrame):
-            table = _without_mere_numbering(table, given)
-        group_sizes = _with_unpredicted(table, group_sizes)
-        group_weights = _with_unpredicted(table, group_weights)
+    table = as_labelled(table)
+    refuse_transposed(table, given, what, of_predictions=True)
+    if isinstance(table, pd.DataFrame) and not holds_rows(table):
+        _refuse_mere_numbering(table)
     tables = read_table(table, group_sizes=group_sizes, group_weights=group_weights)
     design = tables.require_one("audit_table").design
     if not design.stratified:
@@ -44,53 +44,21 @@ def read_confusion(table: Any, group_sizes: Any = None, group_weights: Any = Non
         )
     if design.group_weights is None and not tables.seen.any():
         raise ValueError("group_sizes are all 0.")
-    return _square(tables).with_spare_labels()
+    by_position = tables.layout.category_labels is None
+    tables = read_unknown(tables, unknown)
+    if by_position:
+        tables = replace(tables, layout=replace(tables.layout, category_labels=None))
+    return _square(tables, _is_categorical(table) or _is_categorical(given)).with_spare_labels()
 
 
-def _side(name: Any) -> str | None:
-    """Return which classes the name of an axis speaks of."""
-    words = str(name).casefold()
-    if _PREDICTED_AXIS.search(words):
-        return "predicted"
-    return "true" if _TRUE_AXIS.search(words) else None
-
-
-def _refuse_true_classes_as_rows(table: Any, given: Any) -> None:
-    rows = columns = None
-    remedy = "table.T"
-    if isinstance(table, pd.DataFrame):
-        rows, columns = table.index.name, table.columns.name
-    elif isinstance(table, pd.Series) and table.index.nlevels == 2:
-        (rows, columns), remedy = table.index.names, "table.swaplevel()"
-    sides = _side(rows), _side(columns)
-    if sides[0] != sides[1] and (sides[0] == "true" or sides[1] == "predicted"):
-        raise ValueError(
-            f"The table's rows are named {show(rows)} and its columns {show(columns)}, so it is "
-            f"transposed: the rows must be the predicted classes. Pass {remedy}."
-        )
-    name = given.index.name if isinstance(given, pd.Series) else None
-    if _side(name) == "true" and name != rows:
-        raise ValueError(
-            f"The sizes are by {show(name)}, but must be those of the predicted classes."
-        )
-
-
-def _without_mere_numbering(table: pd.DataFrame, given: Any) -> pd.DataFrame:
-    """Give a side that pandas merely numbered the classes of the other side, in their order."""
+def _refuse_mere_numbering(table: pd.DataFrame) -> None:
+    """Refuse a side that pandas merely numbered, beside one that has other classes."""
     rows, columns = (set(map(text, axis)) for axis in table.axes)
-    sized = set(map(text, given.keys())) if isinstance(given, dict | pd.Series) else None
     numbered_rows, numbered_columns = (
         axis.name is None and axis.equals(pd.RangeIndex(len(axis))) for axis in table.axes
     )
-    square = len(rows) == len(columns)
     if numbered_rows == numbered_columns or rows <= columns or columns <= rows:
-        return table
-    if square and numbered_rows and (not rows & columns or sized == columns):
-        return table.set_axis(table.columns.rename(None), axis=0)
-    if square and numbered_columns and not rows & columns:
-        return table.set_axis(table.index.rename(None), axis=1)
-    if numbered_rows and sized is not None:
-        return table
+        return
     side, labels = ("rows", table.columns) if numbered_rows else ("columns", table.index)
     raise ValueError(
         f"The table's {side} are numbered from 0, while its other side has the classes "
@@ -99,16 +67,11 @@ def _without_mere_numbering(table: pd.DataFrame, given: Any) -> pd.DataFrame:
     )
 
 
-def _with_unpredicted(table: Any, given: Any) -> Any:
-    """Give 0 to the empty rows that labelled sizes omit, as value_counts does."""
-    if not isinstance(given, dict | pd.Series):
-        return given
-    layout, values = read_layout(table, "The table")
-    omitted = positions(layout.groups, given.keys()) < 0
-    unrelated = layout.group_labels is None and omitted.sum() + len(given) != layout.n_groups
-    if not omitted.any() or unrelated or pd.isna(values).any() or values[omitted].any():
-        return given
-    return dict(given.items()) | {layout.groups[row]: 0 for row in np.flatnonzero(omitted)}
+def _is_categorical(counts: Any) -> bool:
+    """Say whether counting may have listed labels that no item has."""
+    axes = counts.axes if isinstance(counts, pd.DataFrame | pd.Series) else []
+    levels = [level for axis in axes for level in getattr(axis, "levels", [axis])]
+    return any(isinstance(level, pd.CategoricalIndex) for level in levels)
 
 
 def _classes(layout: Layout) -> Labels:
@@ -130,19 +93,26 @@ def _classes(layout: Layout) -> Labels:
     return classes
 
 
-def _square(tables: Tables) -> Tables:
+def _square(tables: Tables, drop_unused: bool) -> Tables:
     layout, design = tables.layout, tables.design
     classes = _classes(layout)
     cells = np.zeros((1, len(classes), len(classes)))
     columns = positions(layout.category_labels or classes, classes)
     cells[:, : layout.n_groups, columns] = tables.cells
+    kept = np.ones(len(classes), dtype=bool)
+    if drop_unused:
+        sizes = tables.seen if design.group_weights is None else design.group_weights
+        kept = cells[0].any(axis=0)
+        kept[: layout.n_groups] |= sizes[0] > 0
+        classes, cells = tuple(compress(classes, kept)), cells[:, kept][:, :, kept]
 
-    def padded(numbers: Array | None) -> Array | None:
-        if numbers is None or len(classes) == layout.n_groups:
-            return numbers
-        return np.pad(numbers, [(0, 0), (0, len(classes) - layout.n_groups)])
+    n_unpredicted = len(kept) - layout.n_groups
+
+    def by_class(numbers: Array | None) -> Array | None:
+        return None if numbers is None else np.append(numbers, [0] * n_unpredicted)[None, kept]
 
     design = TableDesign(
-        design.population, padded(design.group_counts), padded(design.group_weights)
+        design.population, by_class(design.group_counts), by_class(design.group_weights)
     )
-    return Tables(Layout.from_labels(classes, classes), cells, design)
+    layout, unknown = Layout.from_labels(classes, classes), by_class(tables.unknown)
+    return Tables(layout, cells, design, unknown=unknown)

@@ -16,6 +16,7 @@ from .._numerics.arrays import Array, total
 from .margins import refuse_margins, refuse_named_total, refuse_total_table
 from .records import Records, one_per_key
 from .roles import Roles
+from .validation import as_sample
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def _count(roles: Roles, layout: Layout, sample: _Placed, n_tables: int) -> Arra
     place = sample.table * width + column
     if roles.count is None:
         return np.bincount(place, minlength=n_tables * width).reshape(n_tables, width)
-    counts = records.counts(roles.count)
+    counts = records.counts(roles.count, as_sample)
     _check_totals(np.bincount(sample.table, counts), roles.count)
     matrix = np.zeros(n_tables * width, dtype=np.int64)
     np.add.at(matrix, place, counts.astype(np.int64))

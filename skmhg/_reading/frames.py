@@ -48,6 +48,10 @@ def _column_values(column: nw.Series[Any]) -> Any:
         return pd.Series([*labels, None]).values.take(_codes(column, labels))
     if isinstance(dtype, nw.Date):
         return column.to_numpy().astype(object)
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        return pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
+    if dtype.is_nested():
+        return np.fromiter(column.to_list(), dtype=object, count=len(column))
     if dtype.is_integer() and column.null_count():
         return pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
     return column.to_numpy()

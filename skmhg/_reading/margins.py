@@ -1,5 +1,7 @@
 """Refuse counts that still hold their own totals."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,17 +9,8 @@ from .._data.labels import Labels, show
 from .._data.layout import Layout
 from .._numerics.arrays import Array
 
-_MARGIN_NAMES = {
-    "all",
-    "total",
-    "totals",
-    "sum",
-    "grand total",
-    "subtotal",
-    "overall",
-    "margin",
-    "n",
-}
+# The labels that pandas, R and spreadsheets give to margins.
+_MARGIN = re.compile(r"All|(?i:(grand )?totals?|sum)")
 _ADVICE = "Drop the margins, or build the crosstab with margins=False."
 # In fewer items than this, a last row and column may well equal the totals by coincidence.
 _UNNAMED_MARGINS_FROM = 20
@@ -43,18 +36,24 @@ def refuse_margins(cells: Array, layout: Layout) -> None:
 
 
 def refuse_named_total(counts: Array, axis: int, labels: Labels | None) -> None:
-    """Refuse a label such as "Total" whose counts are the sum of the others along `axis`."""
+    """Refuse a label such as "Total" whose counts are the sum of the others along `axis`.
+
+    Among categories, a total may also take in some that are not listed.
+    """
     if labels is None or len(labels) < 2:
         return
     for at, label in enumerate(labels):
-        if _word(label) in _MARGIN_NAMES and _is_total(counts, axis, at):
-            # One sum can come out right by coincidence; several hardly do.
-            if counts.size == counts.shape[axis] and _is_an_answer(labels, at):
-                continue
-            raise ValueError(
-                f"{show(label)} holds the totals of the others. {_ADVICE} "
-                "If that is a coincidence, rename it."
-            )
+        if isinstance(label, str) and _MARGIN.fullmatch(label.strip()):
+            if _is_total(counts, axis, at):
+                raise ValueError(
+                    f"{show(label)} holds the totals of the others. {_ADVICE} "
+                    "If that is a coincidence, rename it."
+                )
+            if axis == 2 and label != "All" and _exceeds_the_rest(counts, at):
+                raise ValueError(
+                    f"{show(label)} seems to include the other categories, but each item must be "
+                    "counted once. Subtract them from it, and rename it."
+                )
 
 
 def refuse_total_table(counts: Array, index: pd.Index | None) -> None:
@@ -63,15 +62,8 @@ def refuse_total_table(counts: Array, index: pd.Index | None) -> None:
         refuse_named_total(counts, 0, tuple(index.tolist()))
 
 
-def _word(label: object) -> str:
-    return label.strip().casefold() if isinstance(label, str) else ""
-
-
-def _is_an_answer(labels: Labels, at: int) -> bool:
-    """Tell "all" as the end of a scale from "All" as the margin that is appended to a table."""
-    if _word(labels[at]) != "all":
-        return False
-    return "none" in map(_word, labels) or (labels[at] == "all" and at < len(labels) - 1)
+def _exceeds_the_rest(cells: Array, at: int) -> bool:
+    return bool(cells.any() and (2 * cells[:, :, at] >= cells.sum(axis=2)).all())
 
 
 def _is_total(counts: Array, axis: int, at: int) -> bool:

@@ -1,13 +1,14 @@
 """Read what is asked of a table: sums of cells or of values, and ratios."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._data.errors import refuse
-from .._data.labels import check_labels, listing, positions, show
+from .._data.labels import Labels, check_labels, listing, positions, show
 from .._data.layout import Layout
 from .._data.limits import MAX_POPULATION, check_result_size
 from .._data.quantities import CellValues
@@ -17,7 +18,56 @@ from .selection import select_cells
 from .validation import as_array, is_number
 
 
-def read_sums(cells: Any, values: Any, layout: Layout) -> dict[Any, CellValues]:
+def read_bounded_sums(
+    cells: Any, values: Any, layout: Layout, bounds: Any
+) -> dict[Any, CellValues]:
+    """Read sums for a confidence interval, which needs `bounds` if the categories are amounts."""
+    if bounds is not None and values is None:
+        raise ValueError("bounds is the range of an item's value, so pass values too.")
+    sums = read_sums(cells, values, layout, None if bounds is None else _read_bounds(bounds))
+    if bounds is None and values is not None and _are_amounts(layout.listed.categories, sums):
+        raise ValueError(
+            f"The categories {listing(layout.listed.categories)} are amounts, and an item that "
+            "was not sampled may have another. Pass bounds=(least, most) that an item can be "
+            "worth. If no other amount can occur, label the categories with text."
+        )
+    return sums
+
+
+def _read_bounds(bounds: Any) -> Array:
+    ends = list(bounds) if np.ndim(bounds) == 1 else []
+    if len(ends) == 2 and all(map(_is_amount, ends)):
+        least, most = map(float, ends)
+        if -MAX_POPULATION <= least < most <= MAX_POPULATION:
+            return np.array([least, most])
+    raise ValueError(
+        f"bounds must be (least, most), two rising numbers within ±{MAX_POPULATION:,}, not "
+        f"{bounds!r}. For values without a limit, pass the items to estimate_mean."
+    )
+
+
+def _is_amount(value: Any) -> bool:
+    return is_number(value) or isinstance(value, Decimal)
+
+
+def _are_amounts(categories: Labels, sums: dict[Any, CellValues]) -> bool:
+    """Say whether categories are fractions, or whole numbers with gaps that are worth themselves.
+
+    Whole numbers without gaps are a scale, such as a rating, that is taken to be listed in full.
+    """
+    if not all(map(_is_amount, categories)):
+        return False
+    numbers = np.array(categories, dtype=float)
+    if (numbers != np.floor(numbers)).any():
+        return True
+    worths = (each.values[0][each.kind[:, : len(numbers)], 0] for each in sums.values())
+    is_scale = np.ptp(numbers) == len(numbers) - 1
+    return not is_scale and any(((worth == numbers) | (worth == 0)).all() for worth in worths)
+
+
+def read_sums(
+    cells: Any, values: Any, layout: Layout, bounds: Array | None = None
+) -> dict[Any, CellValues]:
     """Return the sums by name. Given both, only the `cells` count, at their `values`."""
     if cells is None and values is None:
         raise ValueError("Say what to add up: pass cells to count, or values for each category.")
@@ -37,10 +87,26 @@ def read_sums(cells: Any, values: Any, layout: Layout) -> dict[Any, CellValues]:
     sums = {}
     for name, (chosen, given) in named.items():
         worth = np.ones(layout.shape) if given is None else _read_values(given, layout)
-        if chosen is not None:
-            worth = np.where(select_cells(chosen, layout), worth, 0)
-        sums[name] = CellValues.of(worth)
+        if bounds is None and not worth.any():
+            raise ValueError("values gives every item the value 0.")
+        counted = np.ones(layout.shape, bool) if chosen is None else select_cells(chosen, layout)
+        worth = np.where(counted, worth, 0)
+        if bounds is not None:
+            _check_within(worth, bounds, layout)
+            worth = np.hstack([worth, counted.any(axis=1)[:, None] * bounds])
+        sums[name] = CellValues.of(worth, continuous=bounds is not None)
     return sums
+
+
+def _check_within(worth: Array, bounds: Array, layout: Layout) -> None:
+    """Refuse a value outside the bounds. A cell that was given none is worth 0 all the same."""
+    refuse(
+        (worth != 0) & ((worth < bounds[0]) | (worth > bounds[1])),
+        lambda *at: (
+            f"values is {worth[at]:g} for {layout.name_cell(*at)}, outside the bounds of "
+            f"{bounds[0]:g} to {bounds[1]:g}."
+        ),
+    )
 
 
 def read_ratios(numerator: Any, denominator: Any, layout: Layout) -> dict[Any, CellValues]:
@@ -69,6 +135,8 @@ def _read_side(side: Any, layout: Layout, what: str) -> Array:
     if not is_table or np.asarray(side).dtype.kind not in "iuf":
         return select_cells(side, layout, what)
     worth = _read_values(side, layout)
+    if not worth.any():
+        raise ValueError(f"{what} gives every item the value 0.")
     refuse(worth < 0, lambda *at: f"{what} is negative for {layout.name_cell(*at)}.")
     return worth
 
@@ -113,7 +181,7 @@ def _read_values(values: Any, layout: Layout) -> Array:
         given = layout.by_cell(values, "values")
     if given.dtype.kind not in "iufb":
         refuse(
-            ~np.vectorize(lambda v: is_number(v) or isinstance(v, bool | np.bool_))(given),
+            ~np.vectorize(lambda v: _is_amount(v) or isinstance(v, bool | np.bool_))(given),
             lambda *at: f"values is {given[at]!r} for {layout.name_cell(*at)}, not a number.",
         )
     worth = given.astype(float)
@@ -124,6 +192,4 @@ def _read_values(values: Any, layout: Layout) -> Array:
             f"±{MAX_POPULATION:,}."
         ),
     )
-    if not worth.any():
-        raise ValueError("values gives every item the value 0.")
     return worth

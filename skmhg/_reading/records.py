@@ -1,6 +1,7 @@
 """A frame of records, with its label columns encoded and its blank rows dropped."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,13 @@ class Records:
     def is_categorical(self, column: Any) -> bool:
         return isinstance(self.frame[column].dtype, pd.CategoricalDtype)
 
+    def used(self, column: Any) -> Labels:
+        """Return a column's labels, without those of a categorical that no record has."""
+        labels = self.labels[column]
+        if not self.is_categorical(column):
+            return labels
+        return tuple(compress(labels, np.bincount(self.codes[column] + 1)[1:]))
+
     def n_filled(self, column: Any) -> int:
         return int(np.count_nonzero(self.codes[column] >= 0))
 
@@ -98,9 +106,9 @@ class Records:
                 )
         return recode(codes, new_codes)
 
-    def counts(self, column: Any) -> Array:
+    def counts(self, column: Any, convert: Callable[..., Array] = as_counts) -> Array:
         values = self.frame[column].to_numpy()
-        return as_counts(values, lambda row: f"the number in {self._name(column, row)}")
+        return convert(values, lambda row: f"the number in {self._name(column, row)}")
 
     def covariate(self, column: Any) -> Array:
         return as_covariates(self.frame[column].to_numpy(), lambda row: self._name(column, row))
@@ -111,7 +119,7 @@ class Records:
             return np.zeros(len(self.frame), dtype=np.intp), None
         for column in columns:
             self.require(column)
-            check_labels(self.labels[column], f"Column {column!r}")
+            check_labels(self.used(column), f"Column {column!r}")
         first, *others = columns
         if not others and not self.is_categorical(first):
             return self.codes[first], as_index(self.labels[first]).rename(first)

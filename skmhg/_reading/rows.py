@@ -20,6 +20,7 @@ from .validation import (
     as_array,
     as_counts,
     as_covariates,
+    as_sample,
     check_names,
     check_whole,
     is_number,
@@ -53,7 +54,7 @@ class RowFormat:
             return convert(values[:, columns], locate)
 
         values = as_array(X, "X")
-        cells = read_columns(self.cells).reshape(len(values), *self.layout.shape)
+        cells = read_columns(self.cells, as_sample).reshape(len(values), *self.layout.shape)
         population = group_counts = covariates = None
         if self.group_counts is not None:
             group_counts = read_columns(self.group_counts)

@@ -1,5 +1,6 @@
 """Read the `table` of a report, with what is known of its population."""
 
+from collections.abc import Sized
 from dataclasses import replace
 from typing import Any
 
@@ -7,17 +8,20 @@ import numpy as np
 import pandas as pd
 
 from .._data.errors import refuse
+from .._data.labels import listing, positions, show
 from .._data.layout import POPULATION_COLUMN
+from .._data.limits import MAX_BARE_CATEGORIES
 from .._data.table_design import TableDesign
 from .._data.tables import Tables
+from .._data.types import ByGroup, TableLike
 from .._numerics.arrays import total
 from .columns import holds_rows, without_bystanders
-from .crosstab import as_labelled, read_layout
+from .crosstab import as_labelled, names_a_count, read_layout
 from .frames import is_numbered
-from .groups import match_groups, refuse_transposed
+from .groups import match_groups, refuse_transposed, refuse_unordered
 from .margins import refuse_margins, refuse_total_table
 from .rows import read_rows
-from .validation import as_counts, check_names, check_whole, is_number
+from .validation import as_sample, check_names, check_whole, is_number
 
 
 def read_table(
@@ -65,6 +69,56 @@ def with_design(
     return _with_groups(tables, table, values, name, overlapping).check_sizes()
 
 
+def read_unknown(tables: Tables, unknown: Any) -> Tables:
+    """Take the category `unknown`, of items that were drawn and not found, out of the cells."""
+    if unknown is None:
+        return tables
+    layout, design = tables.layout, tables.design
+    (at,) = positions([unknown], layout.categories)
+    if at < 0:
+        raise ValueError(
+            f"unknown names the category {show(unknown)}, but the table has "
+            f"{listing(layout.categories)}. Mend the spelling or, if every item was found, list "
+            "it with a count of 0."
+        )
+    categories = layout.categories[:at] + layout.categories[at + 1 :]
+    if not categories:
+        raise ValueError(f"The table has no category but {show(unknown)}. List the others, with 0.")
+    lost = tables.cells[:, :, at]
+    if design.group_counts is not None:
+        design = replace(design, group_counts=design.group_counts + lost)
+    layout = replace(layout, n_categories=len(categories), category_labels=categories)
+    cells = np.delete(tables.cells, at, axis=2)
+    return replace(tables, layout=layout, cells=cells, design=design, unknown=lost)
+
+
+def refuse_uncounted(table: Any, *choices: Any) -> None:
+    """Refuse a long vector without labels, if cells or values pick its categories by number.
+
+    It may as well hold one label for each item, and nothing in its numbers tells which.
+    """
+    table = as_labelled(table)
+    if isinstance(table, pd.Series):
+        bare = is_numbered(table.index) and not names_a_count(table.name)
+    else:
+        bare = not isinstance(table, dict) and np.ndim(table) == 1
+    if not bare or len(table) <= MAX_BARE_CATEGORIES:
+        return
+    # A mask, or a value for every entry, shows that the entries are categories.
+    if any(choice is not None and not _covers(choice, len(table)) for choice in choices):
+        raise ValueError(
+            f"The table is {len(table):,} numbers without labels. If there is one for each item, "
+            "call estimate_mean, or count them first. If they are the counts of that many "
+            "categories, pass dict(enumerate(counts))."
+        )
+
+
+def _covers(choice: Any, n_categories: int) -> bool:
+    if isinstance(choice, dict) and all(map(pd.api.types.is_list_like, choice.values())):
+        return all(_covers(each, n_categories) for each in choice.values())
+    return isinstance(choice, Sized) and len(choice) == n_categories
+
+
 def _read_one(table: Any, population_size: Any, covariates: Any) -> Tables:
     if covariates is not None or isinstance(population_size, str):
         raise ValueError(
@@ -73,7 +127,7 @@ def _read_one(table: Any, population_size: Any, covariates: Any) -> Tables:
             "count columns 'cell[all|category]'."
         )
     layout, values = read_layout(table, "The table")
-    cells = as_counts(values, lambda *at: f"the count of {layout.name_cell(*at)}")[None]
+    cells = as_sample(values, lambda *at: f"the count of {layout.name_cell(*at)}")[None]
     refuse_margins(cells, layout)
     if population_size is None or (is_number(population_size) and population_size == np.inf):
         return Tables(layout, cells)
@@ -111,6 +165,7 @@ def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping:
     if len(tables) == 1:
         given = as_labelled(given, by_group=True)
         refuse_transposed(table, given, what)
+        refuse_unordered(table, given, what)
     tables, numbers = match_groups(tables, given, what)
     stated, layout = tables.population, tables.layout
     if what == "group_counts":
@@ -155,7 +210,11 @@ def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping:
 
 
 def as_row(
-    table: Any, *, group_counts: Any = None, group_sizes: Any = None, population_size: Any = None
+    table: TableLike,
+    *,
+    group_counts: ByGroup | None = None,
+    group_sizes: ByGroup | None = None,
+    population_size: int | None = None,
 ) -> pd.DataFrame:
     """Turn one table into a row of ``X`` that carries its layout and labels.
 

@@ -1,6 +1,9 @@
 """From records to rows."""
 
-from typing import Any, Self
+import sys
+import traceback
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +21,7 @@ from .._data.labels import (
 )
 from .._data.layout import SINGLE_GROUP, Layout
 from .._data.limits import check_table_size
+from .._data.types import ColumnLike, FrameLike
 from .._numerics.arrays import Array
 from .counting import count_records
 from .records import Records
@@ -100,17 +104,17 @@ class Tabulator(TransformerMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        category: Any = "category",
-        group: Any = None,
-        table: Any = None,
-        count: Any = None,
-        population_size: Any = None,
-        group_size: Any = None,
-        covariates: Any = None,
-        sizes: Any = None,
-        groups: Any = None,
-        categories: Any = None,
-        missing: str = "error",
+        category: Hashable = "category",
+        group: Hashable = None,
+        table: Hashable | Sequence[Hashable] = None,
+        count: Hashable = None,
+        population_size: Hashable = None,
+        group_size: Hashable = None,
+        covariates: Hashable | Sequence[Hashable] = None,
+        sizes: FrameLike | pd.Series | Mapping[Any, int] | None = None,
+        groups: ColumnLike | None = None,
+        categories: ColumnLike | None = None,
+        missing: Literal["error", "group_count", "unsampled"] = "error",
     ) -> None:
         self.category = category
         self.group = group
@@ -124,24 +128,27 @@ class Tabulator(TransformerMixin, BaseEstimator):
         self.categories = categories
         self.missing = missing
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: FrameLike, y: object = None) -> Self:
         """Learn the groups and categories of the records `X`; `y` is ignored."""
         self._learn_labels(*self._read(X))
         return self
 
-    def transform(self, X: Any) -> pd.DataFrame:
+    def transform(self, X: FrameLike) -> pd.DataFrame:
         """Count the records `X` into rows."""
         check_is_fitted(self)
         roles, records, sizes = self._read(X)
-        return count_records(roles, self._layout(), records, sizes)
+        rows = count_records(roles, self._layout(), records, sizes)
+        if len(rows) != len(records.frame):
+            _refuse_cross_val_predict()
+        return rows
 
-    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+    def fit_transform(self, X: FrameLike, y: object = None) -> pd.DataFrame:
         """Learn the labels of the records `X` and count them, reading them once."""
         roles, records, sizes = self._read(X)
         self._learn_labels(roles, records, sizes)
         return count_records(roles, self._layout(), records, sizes)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return the names of the result's columns."""
         check_is_fitted(self)
         names = self._roles.count_columns(self._layout()) + self._roles.carried
@@ -156,7 +163,7 @@ class Tabulator(TransformerMixin, BaseEstimator):
     def _layout(self) -> Layout:
         return Layout.from_labels(self.groups_, self.categories_)
 
-    def _read(self, X: Any) -> tuple[Roles, Records, Records | None]:
+    def _read(self, X: FrameLike) -> tuple[Roles, Records, Records | None]:
         roles, sizes = Roles(
             category=self.category,
             group=self.group,
@@ -191,6 +198,21 @@ class Tabulator(TransformerMixin, BaseEstimator):
         itemised = self.count is None and not records.is_categorical(column) and not listed
         refuse_identifiers(len(labels), records.n_filled(column) if itemised else 0, what)
         sampled = set(map(text, labels))
-        labels += tuple(label for label in listed if text(label) not in sampled)
-        check_labels(labels, what, f" If they are two, declare them with {parameter}=[...].")
+        unsampled = tuple(label for label in listed if text(label) not in sampled)
+        advice = f" If they are two, declare them with {parameter}=[...]."
+        check_labels(records.used(column) + unsampled, what, advice)
+        labels += unsampled
         return labels if records.is_categorical(column) else in_order(labels)
+
+
+def _refuse_cross_val_predict() -> None:
+    """It would put a row per table in the order of the records, and no hook tells of that."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if not frame.f_globals.get("__name__", "").startswith(("sklearn.", "skmhg.")):
+            return  # The caller's own code may well map tables back to records.
+        if frame.f_code.co_name == "_fit_and_predict":
+            raise ValueError(
+                "cross_val_predict needs a prediction for each record, but Tabulator gives a row "
+                "for each table. Tabulate first: "
+                "cross_val_predict(estimator, tabulator.fit_transform(records))."
+            )

@@ -18,7 +18,7 @@ from .frames import is_unnamed, to_pandas
 
 Locate = Callable[..., str]
 
-_NO_CATEGORIES = {POPULATION_COLUMN, "group_size", "category"}
+_NO_CATEGORIES = {POPULATION_COLUMN, "group_size", "sample_size", "category"}
 _ENDS = {"two-sided": (True, True), "less": (False, True), "greater": (True, False)}
 
 
@@ -66,7 +66,7 @@ def _refuse_type(objects: Array, types: tuple[type, ...], name: str, locate: Loc
         slips if slips.any() else wrong,
         lambda *at: (
             f"{locate(*at)} is {name} {objects[at]!r}, not a number. Records must be counted "
-            "first, and numbers stored as text converted."
+            "first, or passed to estimate_mean, and numbers stored as text converted."
         ),
     )
 
@@ -103,7 +103,7 @@ def as_covariates(values: Array, locate: Locate) -> Array:
     return numbers
 
 
-def as_counts(values: Array, locate: Locate) -> Array:
+def as_counts(values: Array, locate: Locate, advice: str = "") -> Array:
     """Return whole, non-negative floats."""
     counts = as_numbers(values, locate)
     if values.dtype.kind not in "iu":
@@ -111,10 +111,19 @@ def as_counts(values: Array, locate: Locate) -> Array:
             counts != np.floor(counts),
             lambda *at: (
                 f"{locate(*at)} is {counts[at]}, not a whole number. "
-                "Pass counts, not shares, percentages or weights."
+                f"Pass counts, not shares, percentages or weights.{advice}"
             ),
         )
     return counts
+
+
+def as_sample(values: Array, locate: Locate) -> Array:
+    """Return the counts of a sample."""
+    advice = (
+        " Do not round weighted counts, which overstate the sample: pass the items, with "
+        "sample_weight, to estimate_mean or audit_classifier."
+    )
+    return as_counts(values, locate, advice)
 
 
 def refuse_bookkeeping(columns: Collection[Any], what: str) -> None:

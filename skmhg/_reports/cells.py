@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._data.tables import Tables
+from .._data.types import ByGroup, TableLike
 from .._estimators.bayes import XYBayes
 from .._estimators.methods import read_method
 from .._inference.bayes.projection import move_within
@@ -24,12 +25,12 @@ _SET_BY_ESTIMATE = {"confidence_level", "population_size", "table_shape", "pool_
 
 
 def estimate(
-    table: Any,
+    table: TableLike,
     *,
-    population_size: Any = None,
-    group_counts: Any = None,
-    group_sizes: Any = None,
-    group_weights: Any = None,
+    population_size: float | str | None = None,
+    group_counts: ByGroup | None = None,
+    group_sizes: ByGroup | None = None,
+    group_weights: ByGroup | None = None,
     method: str = "exact",
     confidence_level: float = 0.95,
     **options: Any,

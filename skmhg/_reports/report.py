@@ -30,8 +30,9 @@ def build_report(
     ends = bounds.astype(np.int64) if whole and abs(bounds).max() < 2**53 else bounds
     numbers |= {"estimate": estimate, "lower": ends[:, 0], "upper": ends[:, 1]}
     if basis is not None:
+        if basis.p_value is not None:
+            numbers["p_value"] = basis.p_value
         numbers |= {
-            "estimate": np.clip(estimate, bounds[:, 0], bounds[:, 1]),
             "std_error": basis.std_error,
             "n_labelled": basis.n_labelled.astype(np.int64),
             "guaranteed": basis.guaranteed,
@@ -41,7 +42,7 @@ def build_report(
     columns = labels | numbers
     # Inferring the header from text costs pandas as much as all the rest, so it is reused.
     report = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
-    report.columns = _header(*columns).view()
+    report.columns = _header(*columns).copy(deep=True)
     return report
 
 

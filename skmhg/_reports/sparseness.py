@@ -1,11 +1,10 @@
 """How sparse each table is."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from .._data.column_names import is_cell_column
+from .._data.types import RowsLike
 from .._numerics.arrays import Array, largest, total
 from .._reading.columns import holds_rows, with_table_labels
 from .._reading.frames import to_pandas
@@ -17,7 +16,10 @@ _NOT_SPARSE, _MILD, _MODERATE, _SEVERE, _NOT_2X2 = range(len(_CLASSES))
 
 
 def describe_sparseness(
-    X: Any, *, table_shape: Any = None, population_size: Any = None
+    X: RowsLike,
+    *,
+    table_shape: tuple[int, int] | None = None,
+    population_size: int | str | None = None,
 ) -> pd.DataFrame:
     """Describe the sparseness of each table.
 

@@ -1,6 +1,8 @@
 """Estimates and bounds aimed at sums and at their ratios."""
 
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -8,27 +10,35 @@ import pandas as pd
 from .._data.claim import Claim
 from .._data.quantities import CategoryTotals, GroupTotals, categories_alone, groups_as_categories
 from .._data.tables import Tables
+from .._data.types import Alternative, ByGroup, Cells, Regions, TableLike, Values
 from .._inference.exact import exact_bounds
-from .._numerics.arrays import CACHE_SIZE, batches
-from .._reading.quantities import read_ratios, read_sums
-from .._reading.table import read_table
+from .._numerics.arrays import CACHE_SIZE, Array, batches, sum_by
+from .._reading.quantities import read_bounded_sums, read_ratios
+from .._reading.regions import read_regions
+from .._reading.table import read_table, read_unknown, refuse_uncounted
 from .._reading.validation import check_choice, check_claim
 from .totals import report_quantities
 
+# Bonferroni's rule counts the labels that were seen. Labels of which a sample holds m items on
+# average are 1 / (1 - exp(-m)) times as many, which from this m on is at most 1.16.
+_RARE_BELOW = 2
+
 
 def estimate_sum(
-    table: Any,
-    cells: Any = None,
+    table: TableLike,
+    cells: Cells | None = None,
     *,
-    values: Any = None,
-    population_size: Any = None,
-    group_counts: Any = None,
-    group_sizes: Any = None,
-    group_weights: Any = None,
-    per: Any = None,
+    values: Values | None = None,
+    bounds: tuple[float, float] | None = None,
+    population_size: float | str | None = None,
+    group_counts: ByGroup | None = None,
+    group_sizes: ByGroup | None = None,
+    group_weights: ByGroup | None = None,
+    unknown: Hashable = None,
+    per: Regions | None = None,
     confidence_level: float = 0.95,
     simultaneous: bool = False,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
 ) -> pd.DataFrame:
     """Estimate a sum: the items in some cells, or a margin, a cost or a mean rating.
 
@@ -48,6 +58,10 @@ def estimate_sum(
     values : dict, Series, list or table, or dict of those, optional
         What one item is worth: by category, where those left out are worth 0, or by cell. A dict
         of those names several sums. With `cells`, only those cells count.
+    bounds : (float, float), optional
+        The least and the most that an item can be worth, if the table may not list every value.
+        Needed where the categories are themselves amounts, unless they are whole numbers without
+        a gap, as ratings are.
     population_size : int or str, optional
         The number of items or, for many tables, the name of the column that holds it. Without
         it, `group_sizes` or `group_weights`, the population is unlimited and results are per item.
@@ -58,6 +72,9 @@ def estimate_sum(
     group_weights : array-like, dict or Series, optional
         Each group's area or share, in place of its size. There is then no finite-population
         correction, and sums are in the unit of the weights.
+    unknown : label, optional
+        The category of items that were drawn but could not be found or inspected. The estimate
+        rests on the others, and each bound takes these at their least favourable.
     per : str, list of str, dict or Series, optional
         For many tables. By default they are added up. ``"table"`` reports each by itself; names
         of index levels, or a mapping from table to region, report each region.
@@ -96,23 +113,26 @@ def estimate_sum(
     claim = check_claim(confidence_level, simultaneous, alternative)
     tables = read_table(
         table, population_size, group_counts, group_sizes, group_weights=group_weights
-    ).with_spare_labels(groups=True)
-    sums = read_sums(cells, values, tables.layout)
+    )
+    tables = read_unknown(tables, unknown).with_spare_labels(groups=True)
+    refuse_uncounted(table, cells, values)
+    sums = read_bounded_sums(cells, values, tables.layout, bounds)
     return report_quantities(tables, tuple(sums), list(sums.values()), claim, per)
 
 
 def estimate_totals(
-    table: Any,
-    by: str = "category",
+    table: TableLike,
+    by: Literal["category", "group"] = "category",
     *,
-    population_size: Any = None,
-    group_counts: Any = None,
-    group_sizes: Any = None,
-    group_weights: Any = None,
-    per: Any = None,
+    population_size: float | str | None = None,
+    group_counts: ByGroup | None = None,
+    group_sizes: ByGroup | None = None,
+    group_weights: ByGroup | None = None,
+    unknown: Hashable = None,
+    per: Regions | None = None,
     confidence_level: float = 0.95,
     simultaneous: bool = False,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
 ) -> pd.DataFrame:
     """Estimate the total of each category, or of each group.
 
@@ -133,6 +153,9 @@ def estimate_totals(
     group_weights : array-like, dict or Series, optional
         Each group's area or share, in place of its size. There is then no finite-population
         correction, and sums are in the unit of the weights.
+    unknown : label, optional
+        The category of items that were drawn but could not be found or inspected. The estimate
+        rests on the others, and each bound takes these at their least favourable.
     per : str, list of str, dict or Series, optional
         For many tables. By default they are added up. ``"table"`` reports each by itself; names
         of index levels, or a mapping from table to region, report each region.
@@ -166,7 +189,8 @@ def estimate_totals(
     claim = check_claim(confidence_level, simultaneous, alternative)
     tables = read_table(
         table, population_size, group_counts, group_sizes, group_weights=group_weights
-    ).with_spare_labels(groups=True)
+    )
+    tables = read_unknown(tables, unknown).with_spare_labels(groups=True)
     layout, kind = tables.layout.listed, CategoryTotals
     labels = layout.categories
     if check_choice(by, "by", ("category", "group")) == "group":
@@ -175,36 +199,71 @@ def estimate_totals(
         kind(part) for part in batches(len(labels), len(tables) * layout.n_groups, CACHE_SIZE)
     ]
     report = report_quantities(tables, labels, totals, claim, per)
-    if claim.simultaneous and len(tables) == 1:
-        if by == "group" and tables.design.group_weights is None:
-            return _jointly(report, groups_as_categories(tables), claim)
-        if by == "category" and not tables.design.stratified:
-            return _jointly(report, categories_alone(tables), claim)
-    return report
+    if not claim.simultaneous or (by == "group" and tables.design.group_weights is not None):
+        return report
+    return _jointly(report, tables, by, claim, read_regions(per, tables)[0])
 
 
-def _jointly(report: pd.DataFrame, sample: Tables, claim: Claim) -> pd.DataFrame:
-    """Bound the totals as the cells of one random `sample`, which allows for unlisted labels."""
-    chosen = np.arange(sample.layout.n_categories)[None] < len(report)
-    lower, upper = exact_bounds(sample, claim, chosen)[0, 0, : len(report)].T
-    ends = {"lower": lower, "upper": upper}
-    report["estimate"] = report["estimate"].clip(lower, upper)
-    return report.assign(**{end: ends[end].astype(report[end].dtype) for end in ends})
+def _jointly(
+    report: pd.DataFrame, tables: Tables, by: str, claim: Claim, region: Array
+) -> pd.DataFrame:
+    """Allow for the sample having decided which labels are listed, as Bonferroni's rule does not.
+
+    Guaranteed rows, and the lower ends of rare labels, take the cells' joint bounds, added up.
+    """
+    n_labels = len(report) // (region.max() + 1)
+    ends, lower = report[["lower", "upper"]].to_numpy(), report["lower"].to_numpy()
+    size = sum_by(region, _sizes(tables)[:, None], region.max() + 1)[:, 0].repeat(n_labels)
+    rare = (lower * report["n_labelled"].to_numpy() < _RARE_BELOW * size) & (n_labels > 2)
+    guaranteed = report["guaranteed"].to_numpy()
+    exact = np.column_stack([guaranteed | rare, guaranteed])
+    if not exact.any():
+        return report
+    each = _joint_bounds(tables, by, n_labels, replace(claim, alpha=claim.alpha / len(tables)))
+    joint = sum_by(region, each.reshape(len(tables), -1), region.max() + 1).reshape(-1, 2)
+    joint = np.minimum(joint, size[:, None]).astype(ends.dtype)
+    ends = np.where(exact, joint, ends)
+    return report.assign(lower=ends[:, 0], upper=ends[:, 1])
+
+
+def _sizes(tables: Tables) -> Array:
+    """Return each table's whole population, in the unit of the results."""
+    if tables.design.group_weights is not None:
+        return tables.design.group_weights.sum(axis=1)
+    return np.ones(len(tables)) if tables.population is None else tables.population
+
+
+def _joint_bounds(tables: Tables, by: str, n_labels: int, claim: Claim) -> Array:
+    """Return bounds, as (tables, labels, 2), that hold at once for each table's totals."""
+    sample = tables.with_unknown_as_category()
+    if by == "group":
+        sample = groups_as_categories(sample)
+    elif not sample.design.stratified:
+        sample = categories_alone(sample)
+    chosen = np.zeros(sample.layout.shape, dtype=bool)
+    chosen[:, :n_labels] = True
+    has_unknown = by == "category" and tables.unknown is not None
+    chosen |= has_unknown
+    bounds = exact_bounds(sample, claim, chosen).sum(axis=1)
+    if has_unknown:
+        bounds[:, :-1, 1] += bounds[:, -1:, 1]
+    return bounds[:, :n_labels]
 
 
 def estimate_ratio(
-    table: Any,
-    numerator: Any,
-    denominator: Any,
+    table: TableLike,
+    numerator: Cells,
+    denominator: Cells,
     *,
-    population_size: Any = None,
-    group_counts: Any = None,
-    group_sizes: Any = None,
-    group_weights: Any = None,
-    per: Any = None,
+    population_size: float | str | None = None,
+    group_counts: ByGroup | None = None,
+    group_sizes: ByGroup | None = None,
+    group_weights: ByGroup | None = None,
+    unknown: Hashable = None,
+    per: Regions | None = None,
     confidence_level: float = 0.95,
     simultaneous: bool = False,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
 ) -> pd.DataFrame:
     """Estimate a ratio of two sums of cells, such as a share within a group.
 
@@ -232,6 +291,9 @@ def estimate_ratio(
     group_weights : array-like, dict or Series, optional
         Each group's area or share, in place of its size. There is then no finite-population
         correction, and sums are in the unit of the weights.
+    unknown : label, optional
+        The category of items that were drawn but could not be found or inspected. The estimate
+        rests on the others, and each bound takes these at their least favourable.
     per : str, list of str, dict or Series, optional
         For many tables. By default they are added up. ``"table"`` reports each by itself; names
         of index levels, or a mapping from table to region, report each region.
@@ -265,6 +327,8 @@ def estimate_ratio(
     claim = check_claim(confidence_level, simultaneous, alternative)
     tables = read_table(
         table, population_size, group_counts, group_sizes, group_weights=group_weights
-    ).with_spare_labels(groups=True)
+    )
+    tables = read_unknown(tables, unknown).with_spare_labels(groups=True)
+    refuse_uncounted(table, numerator, denominator)
     ratios = read_ratios(numerator, denominator, tables.layout)
     return report_quantities(tables, tuple(ratios), list(ratios.values()), claim, per)

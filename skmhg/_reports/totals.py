@@ -1,7 +1,8 @@
 """From tables and their quantities to a report, per table, per region or overall."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,19 @@ from .._data.errors import refuse
 from .._data.labels import Labels
 from .._data.layout import as_index
 from .._data.quantities import (
+    CellValues,
     Quantities,
     groups_as_categories,
     item_unit,
     tally_tables,
+    with_unknown_shared_out,
 )
 from .._data.tables import Tables
+from .._data.tally import Tally
 from .._estimators.bayes import XYBayes
 from .._inference.estimates import Estimates, estimate_tally
+from .._inference.point import point_estimates
+from .._inference.unknown import allow_for_unknown
 from .._numerics.arrays import Array, batches, total
 from .._reading.regions import read_regions
 from .report import build_report
@@ -46,21 +52,60 @@ def report_quantities(
         start += len(some)
     order = np.argsort(np.concatenate(rows))
     result = Estimates.join(parts)[order]
+    sums = np.concatenate(observed)[order]
+    return report_rows(names, labels, quantities, tables, result, sums)
 
-    in_region, label = np.divmod(np.arange(len(order)), len(labels))
-    if "label" in names:
+
+def report_rows(
+    outer: dict[Any, pd.Index],
+    labels: Labels,
+    quantities: Sequence[Quantities],
+    tables: Tables,
+    result: Estimates,
+    observed: Array,
+) -> pd.DataFrame:
+    """Report a `result` that runs by region or wave, as the `outer` columns do, then by label."""
+    if "label" in outer:
         raise ValueError("The regions are named 'label', as a result is. Rename them.")
-    columns = {name: values.take(in_region) for name, values in names.items()}
+    position, label = np.divmod(np.arange(len(observed)), len(labels))
+    columns = {name: values.take(position) for name, values in outer.items()}
     columns["label"] = as_index(labels).take(label)
     if quantities[0].values[1] is not None:
         return build_report(columns, result.estimate, result.bounds, basis=result)
-    whole = tables.population is not None and all(
-        (some.values[0] % 1 == 0).all() for some in quantities
-    )
-    sums = np.concatenate(observed)[order]
+    whole = tables.population is not None and all(map(_is_whole, quantities))
     return build_report(
-        columns, result.estimate, result.bounds, observed=sums, whole=whole, basis=result
+        columns, result.estimate, result.bounds, observed=observed, whole=whole, basis=result
     )
+
+
+def _is_whole(sums: Quantities) -> bool:
+    continuous = isinstance(sums, CellValues) and sums.continuous
+    return not continuous and bool((sums.values[0] % 1 == 0).all())
+
+
+def estimate_quantities(
+    quantities: Quantities,
+    tables: Tables,
+    tally: Callable[[Quantities, Tables], Tally],
+    estimate: Callable[[Tally], Estimates],
+) -> tuple[Estimates, Array]:
+    """Return the estimates in the unit of the results, and the sample's own sums.
+
+    Items that were not found take their worst and best cases in the bounds.
+    """
+    sample = tally(quantities, tables)
+    if tables.unknown is None:
+        result = estimate(sample)
+    else:
+        drawn = tables.with_unknown_as_category()
+        worst, best = (estimate(tally(quantities.with_unknown(end), drawn)) for end in (0, 1))
+        point, std_error, _ = point_estimates(tally(quantities, with_unknown_shared_out(tables)))
+        n_labelled = point_estimates(sample)[2]
+        inspected = replace(worst, estimate=point, std_error=std_error, n_labelled=n_labelled)
+        result = allow_for_unknown(inspected, worst, best)
+    if sample.denominator is None:
+        result = in_units(result, tables, abs(sample.numerator).max())
+    return result, sample.observed(sample.numerator)
 
 
 def guess_unsampled(tables: Tables) -> Array | None:
@@ -110,17 +155,21 @@ def _estimate(
     """Return the estimates for each row of `members`, and the sample's own sums."""
     together, tables = members.shape[1], tables[members.ravel()]
     guess = None if guess is None else guess[members.ravel()]
-    own = tally = tally_tables(quantities, tables, together, guess)
-    of_groups = quantities.of_groups()
-    if of_groups is not None and tables.group_counts is not None:
-        # Every item seen tells as much as a sampled one, so they are one random sample.
-        tally = tally_tables(of_groups, groups_as_categories(tables), together)
-    if together > 1:
-        _check_addable(tables, has_unseen=bool(tally.unseen.any()))
-    result = estimate_tally(tally, claim)
-    if tally.denominator is None:
-        result = in_units(result, tables, abs(tally.numerator).max())
-    return result, own.observed(own.numerator)
+    # Where the group alone decides, every item seen tells as much as a sampled one.
+    of_groups = None if tables.group_counts is None else quantities.of_groups()
+
+    def estimate(tally: Tally) -> Estimates:
+        if together > 1:
+            _check_addable(tables, has_unseen=bool(tally.unseen.any()))
+        return estimate_tally(tally, claim)
+
+    if of_groups is None:
+        tally = partial(tally_tables, n_together=together, guess=guess)
+        return estimate_quantities(quantities, tables, tally, estimate)
+    tally = partial(tally_tables, n_together=together)
+    result, _ = estimate_quantities(of_groups, groups_as_categories(tables), tally, estimate)
+    sample = tally(quantities, tables)
+    return result, sample.observed(sample.numerator)
 
 
 def _check_addable(tables: Tables, has_unseen: bool) -> None:
