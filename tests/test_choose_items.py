@@ -15,6 +15,7 @@ from statsmodels.stats.proportion import proportion_confint
 from skmhg import audit_classifier, audit_table, compare_classifiers
 from skmhg._data.claim import Claim
 from skmhg._data.class_metrics import METRICS
+from skmhg._reading.scores import read_scored_items
 from skmhg.planning import allocate, choose_items, expected_width, labels_for_width
 from skmhg.planning.aims import error_effects, expected_confusion
 from skmhg.planning.calibration import recalibrate
@@ -169,8 +170,6 @@ BOTH = np.column_stack([1 - SCORE, SCORE])
         (PREDICTED, BOTH, {}),
         (PREDICTED, pd.DataFrame({1: SCORE, 0: 1 - SCORE}), {}),
         (PREDICTED, 1 - SCORE, {"pos_label": 0}),
-        (PREDICTED, 1 - SCORE, {}),
-        (PREDICTED, BOTH.max(axis=1), {}),
         (np.array(["ham", "spam"])[PREDICTED], SCORE, {}),
         (pd.Categorical(PREDICTED, [1, 7, 0]), BOTH, {}),
         (pl.Series(PREDICTED), pl.DataFrame(BOTH), {}),
@@ -182,6 +181,22 @@ def test_every_form_of_the_same_scores_gives_the_same_design(predicted, score, o
     assert plan["wave"].equals(PLAN["wave"])
     width = expected_width(predicted, score, 200, n_draws=3, **options)
     assert width == pytest.approx(expected_width(PREDICTED, SCORE, 200, n_draws=3))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_scores_are_read_alike_whatever_their_values(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.choice([3, 8, 40, 500])
+    score = rng.beta(*rng.choice([0.3, 1, 5], 2), size)
+    # The predictions come from any threshold, or have nothing to do with the scores.
+    basis = score if seed % 2 else rng.random(size)
+    predicted = basis > np.quantile(basis, rng.choice([0.05, 0.5, 0.95]))
+    for form in (score, np.column_stack([1 - score, score])):
+        risk = read_scored_items(predicted, form, None, 1, False).risk
+        assert risk == pytest.approx(abs(predicted - score))
+    matrix, predicted = rng.dirichlet(np.ones(3), size), rng.permutation(size) % 3
+    risk = read_scored_items(predicted, matrix, None, 1, False).risk
+    assert risk == pytest.approx(1 - matrix[np.arange(size), predicted])
 
 
 def test_a_matrix_may_have_classes_that_are_never_predicted():
@@ -378,6 +393,12 @@ WORDS = np.array(["ham", "spam"])[PREDICTED]
         ({"y_score": np.append(SCORE[1:], np.nan)}, "missing for item 3999"),
         ({"y_score": WORDS}, "must hold numbers"),
         ({"y_score": logit(BOTH)}, "softmax"),
+        ({"y_score": 1 - SCORE}, "lowest where that class is predicted.*pos_label=0"),
+        ({"y_score": (1 - SCORE).round(1)}, "1 - y_score"),
+        ({"y_score": -logit(SCORE)}, "round: -y_score"),
+        ({"y_score": BOTH.max(axis=1)}, "probability of the predicted class"),
+        ({"y_pred": SCORE > 0.9, "y_score": BOTH[:, ::-1]}, "contradict"),
+        ({"y_pred": MATRIX.argmax(1), "y_score": MATRIX[:, [0, 1, 2, 4, 3]]}, "contradict"),
         ({"y_pred": np.arange(4000) % 3, "y_score": BOTH}, "2 columns for the 3 classes"),
         ({"y_pred": WORDS, "metric": "f1"}, "pos_label is 1, but .* 'ham', 'spam'"),
         ({"y_pred": WORDS, "pos_label": "Spam"}, "pos_label is 'Spam'"),

@@ -126,6 +126,33 @@ def test_draw_sample_is_uniform_within_groups():
     assert draw_sample(frame, 3, random_state=0).equals(draw_sample(frame, 3, random_state=0))
 
 
+LEDGER = pd.DataFrame({"book": [1, 2, 3, 4, 10, 30], "g": list("ababab")}, index=list("uvwxyz"))
+
+
+@pytest.mark.parametrize(
+    ("quotas", "group", "interval"),
+    [(4, None, 12.5), ({"a": 2, "b": 3}, "g", np.array([7, 12] * 3))],
+)
+def test_items_are_hit_in_proportion_to_their_sizes(quotas, group, interval):
+    expected, hits = LEDGER["book"] / interval, []
+    for seed in range(400):
+        sample = draw_sample(LEDGER, quotas, group=group, size="book", random_state=seed)
+        assert np.allclose(sample["sample_weight"], 1 / expected[sample.index])
+        hits.append(sample.index.value_counts().reindex(LEDGER.index, fill_value=0))
+    assert (abs(np.array(hits) - expected.to_numpy()) < 1).all()
+    assert np.allclose(np.mean(hits, axis=0), expected, atol=0.07)
+    assert "sample_weight" not in LEDGER
+
+
+def test_a_pattern_in_the_ledger_does_not_reach_the_sample():
+    ledger = pd.DataFrame({"book": np.ones(1000)})
+    assert (draw_sample(ledger, 100, size="book", random_state=0).index % 10).nunique() == 10
+
+
+def by_size(sizes):
+    return draw_sample(pd.DataFrame({"book": sizes}), 1, size="book")
+
+
 FRAME = pd.DataFrame({"g": list("aab")})
 
 
@@ -143,6 +170,12 @@ FRAME = pd.DataFrame({"g": list("aab")})
         (lambda: plan_audit(0.1, [50] * 4000, 0.9, metric="f1"), "past the limit"),
         (lambda: draw_sample(FRAME, {"a": 1}, group="g"), "lacks 'b'"),
         (lambda: draw_sample(FRAME, {"a": 1, "b": 2}, group="g"), "group 'b', which has 1"),
+        (lambda: by_size([5, 0]), "item 1 is 0, so it could never be drawn"),
+        (lambda: by_size([5, -2]), "item 1 is -2, so it could never be drawn"),
+        (lambda: by_size([5, None]), "item 1 is missing"),
+        (lambda: by_size(["5", "1,200"]), "item 1 is '1,200', not a size"),
+        (lambda: draw_sample(LEDGER, 1, size=LEDGER["book"]), "name of one column"),
+        (lambda: draw_sample(LEDGER.assign(sample_weight=1), 1, size="book"), "already"),
     ],
 )
 def test_bad_input_is_named(call, message):

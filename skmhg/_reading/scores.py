@@ -1,10 +1,17 @@
-"""Read a model's scores as each item's risk: the probability that its prediction is wrong."""
+"""Read a model's scores as each item's risk: the probability that its prediction is wrong.
+
+The shape of the scores says what they are of. A matrix has a column for each class, by name or in
+sorted order; if it has further columns and no names, each row's largest is the predicted class's.
+One number per item is for `pos_label` if there are two classes, and else for the predicted class.
+Scores that plainly mean something else are refused.
+"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from .._data.errors import refuse
 from .._data.labels import Labels, class_positions, in_order, listing, positions, recode, show
@@ -18,6 +25,8 @@ _ROUNDING = 1e-6
 # Scores that only order the items are taken to come from a model that is wrong about this share
 # of the items or, with two classes, of the smaller class. A guess, which affects width alone.
 _NOMINAL_ERROR_RATE = 0.08
+# Scores are refused for a pattern only if shuffled ones would show it less often than this.
+_NO_COINCIDENCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -61,11 +70,12 @@ def read_scored_items(
     """Validate predictions and scores. With `one_class`, `pos_label` is set against the rest."""
     items = ItemColumns(y_pred, "y_pred")
     predicted, classes = _read_predictions(items, y_pred, "y_pred")
+    positive = _positive_class(pos_label, classes, one_class)
     y_score = to_pandas(y_score)
     scores = read_scores(items, y_score)
     probabilities = bool(scores.min() >= -_ROUNDING and scores.max() <= 1 + _ROUNDING)
-    positive = _positive_class(pos_label, classes, one_class)
 
+    columns = None
     if scores.ndim == 2:
         if not probabilities:
             raise ValueError(
@@ -73,16 +83,22 @@ def read_scored_items(
                 "into them with scipy.special.softmax(y_score, axis=1)."
             )
         columns = _class_columns(scores, getattr(y_score, "columns", ()), classes, predicted)
-        if one_class and positive < len(classes):
-            risk = abs((predicted == positive) - scores[:, columns[positive]])
-        else:
-            risk = 1 - scores[np.arange(len(scores)), columns[predicted]]
-    elif len(classes) <= 2:
-        binary_risk = _binary_risk if probabilities else _binary_risk_by_rank
-        risk = binary_risk(scores, predicted == positive)
+    if columns is not None and one_class and positive < len(classes):
+        risk = abs((predicted == positive) - scores[:, columns[positive]])
+    elif columns is not None:
+        risk = 1 - scores[np.arange(len(scores)), columns[predicted]]
+    elif scores.ndim == 1 and len(classes) <= 2:
+        is_positive = predicted == positive
+        _check_direction(scores, is_positive, probabilities, classes, positive)
+        risk = (
+            abs(is_positive - scores)
+            if probabilities
+            else _binary_risk_by_rank(scores, is_positive)
+        )
     else:
-        risk = 1 - scores if probabilities else _risk_by_rank(scores, len(scores))
-        if one_class:
+        certainty = scores if scores.ndim == 1 else scores.max(axis=1)
+        risk = 1 - certainty if probabilities else _risk_by_rank(certainty, len(scores))
+        if one_class and len(classes) > 1:
             risk *= _share_of_errors(positive, np.bincount(predicted))[predicted]
 
     second = None if y_pred_b is None else _read_rival(items, y_pred_b, classes)
@@ -178,8 +194,8 @@ def _positive_class(pos_label: Any, classes: Labels, needed: bool) -> int:
     return len(classes) - 1  # As in scikit-learn, a lone score is that of the later class.
 
 
-def _class_columns(scores: Array, names: Any, classes: Labels, predicted: Array) -> Array:
-    """Return each predicted class's column: by name, by order, or else where it scores highest."""
+def _class_columns(scores: Array, names: Any, classes: Labels, predicted: Array) -> Array | None:
+    """Return each predicted class's column, by name or by order; None if more are unnamed."""
     n_columns = scores.shape[1]
     if n_columns < len(classes):
         raise ValueError(
@@ -189,26 +205,67 @@ def _class_columns(scores: Array, names: Any, classes: Labels, predicted: Array)
     by_name = positions(classes, names)
     if (by_name >= 0).all() and list(names) != list(range(n_columns)):
         return by_name
-    if n_columns == len(classes):
-        if np.take_along_axis(thin(scores), thin(predicted)[:, None], 1).mean() < 1 / n_columns:
-            raise ValueError(
-                f"y_score's columns are taken for the classes {listing(classes)}, in that order, "
-                "but then they contradict the predictions. Reorder them, or pass a DataFrame "
-                "whose columns are named by class."
-            )
-        return np.arange(n_columns)
-    totals = [np.bincount(predicted, column) for column in scores.T]
-    return np.argmax(totals, axis=0)
+    if n_columns > len(classes):
+        return None
+    if _fits_another_order(thin(scores), thin(predicted)):
+        raise ValueError(
+            f"y_score's columns are taken for the classes {listing(classes)}, in that order, "
+            "but then they contradict the predictions. Reorder them, or pass a DataFrame "
+            "whose columns are named by class."
+        )
+    return np.arange(n_columns)
 
 
-def _binary_risk(scores: Array, positive: Array) -> Array:
-    risk = abs(positive - scores)
-    if risk.mean() <= 0.5:
-        return risk
-    # No model calls most of its own predictions wrong: the scores are those of the other class,
-    # or of the predicted one.
-    backwards = np.bincount(positive, risk - 0.5) > 0
-    return abs(backwards[positive.astype(np.uint8)] - risk)
+def _fits_another_order(scores: Array, predicted: Array) -> bool:
+    """Say whether the predictions follow from the scores only if the columns are reordered."""
+    if scores.shape[1] == 2:
+        return _runs_backwards(scores[:, 1], predicted == 1)
+    is_largest = scores == scores.max(axis=1, keepdims=True)
+    if is_largest[np.arange(len(scores)), predicted].all():
+        return False
+    fits = pd.DataFrame(is_largest).groupby(predicted).all().to_numpy()
+    one_each = fits.any(axis=1).all() and fits.any(axis=0).sum() >= len(fits)
+    return bool(one_each and _beyond_chance(predicted))
+
+
+def _check_direction(
+    scores: Array, positive: Array, probabilities: bool, classes: Labels, at: int
+) -> None:
+    """Refuse the score of the other class, or of the predicted one, in place of `pos_label`'s."""
+    if len(classes) < 2:
+        return
+    meaning = f"With two classes, y_score is the score of {show(classes[at])}"
+    if _runs_backwards(scores, positive):
+        raise ValueError(
+            f"{meaning}, but it is lowest where that class is predicted. If it is the score of "
+            f"{show(classes[1 - at])}, pass pos_label={show(classes[1 - at])}, or turn it round: "
+            f"{'1 - y_score' if probabilities else '-y_score'}."
+        )
+    one_sided = probabilities and scores.min() >= 0.5
+    if one_sided and scores[~positive].max() > scores[positive].min() and _beyond_chance(positive):
+        raise ValueError(
+            f"{meaning}, but it is never below 0.5, and no threshold on it gives the predictions. "
+            "If it is the probability of the predicted class, pass "
+            f"np.where(y_pred == {show(classes[at])}, y_score, 1 - y_score)."
+        )
+
+
+def _runs_backwards(scores: Array, positive: Array) -> bool:
+    """Say whether the items predicted positive are just those with the lowest scores."""
+    highest = scores.max(where=positive, initial=-np.inf)
+    lowest = scores.min(where=~positive, initial=np.inf)
+    # Rounded scores may tie at the threshold, so the untied ones are the evidence.
+    return bool(
+        highest <= lowest and _beyond_chance(positive[(scores < lowest) | (scores > highest)])
+    )
+
+
+def _beyond_chance(predicted: Array) -> bool:
+    """Say whether shuffled scores would hardly ever sort the items into the predicted classes."""
+    sizes = np.bincount(predicted)
+    # One in a multinomial coefficient, for each order of the classes.
+    log_chance = gammaln(sizes + 1).sum() - gammaln(sizes.sum() + 1) + gammaln(len(sizes) + 1)
+    return bool(log_chance < np.log(_NO_COINCIDENCE))
 
 
 def _binary_risk_by_rank(scores: Array, positive: Array) -> Array:

@@ -1,10 +1,11 @@
 """How many items to inspect, and which."""
 
 from .acceptance import acceptance_probability, sample_size_for_defects, sample_size_for_rate
-from .allocation import allocate, draw_sample
+from .allocation import allocate
 from .audits import plan_audit
 from .budget import expected_width, labels_for_width
 from .choice import choose_items
+from .drawing import draw_sample
 from .sizes import sample_size_for_width
 from .waves import more_items_needed
 

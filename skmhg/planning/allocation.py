@@ -6,19 +6,15 @@ import numpy as np
 import pandas as pd
 
 from .._data.errors import refuse
-from .._data.labels import check_labels, encode, positions
 from .._data.layout import Layout, as_index
 from .._numerics.apportion import apportion
 from .._numerics.arrays import Array
 from .._reading.crosstab import as_labelled
-from .._reading.frames import to_pandas
 from .._reading.table import read_table
 from .._reading.validation import (
     as_array,
-    as_counts,
     as_numbers,
     check_choice,
-    check_columns,
     check_whole,
 )
 
@@ -109,69 +105,3 @@ def allocate(
         raise ValueError("rule='neyman' needs expected, and the other rules do not take it.")
     rates = read_rates(0.5 if expected is None else expected, layout, "expected")
     return as_plan(spread(sample_size, sizes, rule, rates, minimum), layout)
-
-
-def draw_sample(
-    frame: Any, sample_size: Any, *, group: Any = None, random_state: Any = None
-) -> pd.DataFrame:
-    """Draw the items to inspect, without replacement.
-
-    Parameters
-    ----------
-    frame : DataFrame
-        The population, with a row per item.
-    sample_size : int, dict or Series
-        How many to draw: in all or, with `group`, from each group by label.
-    group : column name, optional
-        Each item's group.
-    random_state : int or numpy.random.Generator, optional
-        The seed. Take another for a further draw from the same rows.
-
-    Returns
-    -------
-    DataFrame
-        A copy of the drawn rows, in their order and with their index.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from skmhg.planning import draw_sample
-    >>> items = pd.DataFrame({"mode": ["mail"] * 10 + ["day"] * 90})
-    >>> draw_sample(items, {"mail": 3, "day": 2}, group="mode", random_state=0)["mode"].tolist()
-    ['mail', 'mail', 'mail', 'day', 'day']
-    """
-    frame, sample_size = to_pandas(frame), as_labelled(sample_size, by_group=True)
-    check_columns(frame, [] if group is None else [group], "frame")
-    rng = np.random.default_rng(random_state)
-    if group is None:
-        size = check_whole(sample_size, "Without a group, sample_size", most=len(frame))
-        return frame.iloc[np.sort(rng.choice(len(frame), size, replace=False))].copy()
-    if not isinstance(sample_size, dict | pd.Series):
-        raise ValueError("With a group, sample_size must be a dict or Series, as from allocate.")
-
-    codes, labels = encode(frame[group])
-    refuse(codes < 0, lambda i: f"Column {group!r} of item {frame.index[i]} is missing.")
-    check_labels(labels, f"Column {group!r}", exact=True)
-    plan = pd.Series(sample_size)
-    # A plan may leave out, or give 0 to, a group that has no items.
-    sizes = np.bincount(codes, minlength=len(labels))
-    layout = Layout.from_labels([x for x, n in zip(labels, sizes, strict=True) if n], [0])
-    plan = plan[(plan != 0) | (positions(plan.index, layout.groups) >= 0)]
-    wanted = as_array(layout.by_group(plan, "sample_size"), "sample_size")
-    quotas, sizes = (
-        as_counts(wanted, lambda i: f"sample_size of {layout.name_group(i)}"),
-        sizes[sizes > 0],
-    )
-    refuse(
-        quotas > sizes,
-        lambda i: (
-            f"sample_size is {quotas[i]:,.0f} for {layout.name_group(i)}, "
-            f"which has {sizes[i]:,} items."
-        ),
-    )
-    by_group = np.argsort(codes.astype(np.min_scalar_type(len(labels))), kind="stable")
-    drawn = [
-        start + rng.choice(size, int(quota), replace=False)
-        for start, size, quota in zip(sizes.cumsum() - sizes, sizes, quotas, strict=True)
-    ]
-    return frame.iloc[np.sort(by_group[np.concatenate(drawn)])].copy()
