@@ -1,5 +1,6 @@
 from fractions import Fraction
 from functools import cache, partial
+from math import comb
 
 import numpy as np
 import oracles
@@ -337,3 +338,24 @@ def test_estimate_is_post_stratified():
     model = ExactInterval(population_size=130, table_shape=(3, 2))
     found = oracles.predictions(model, [[3, 1, 0, 6, 0, 0, 96, 14, 10]])
     assert_allclose(found, [[75, 25, 0, 20, 3, 7]])
+
+
+def test_a_huge_sample_that_leaves_a_few_items():
+    """Tails then fall by orders of magnitude with each item, so their differences cancel."""
+    rng, cases = np.random.default_rng(0), [(2313, 30835429630, 3, 5.451e-10)]
+    for _ in range(150):
+        count, others, alpha = 10 ** rng.uniform([2, 9, -12], [7, 11.9, -2])
+        cases.append((int(count), int(others), int(rng.integers(2, 7)), alpha))
+    for count, others, left, alpha in cases:
+        size, level = count + others + left, 1 - alpha
+        model = ExactInterval(population_size=size, alternative="less", confidence_level=level)
+        accepted = []
+        for marked in range(count, count + left + 1):
+            # The count is at most what it was if the items left hold the other marked ones.
+            ways = (
+                comb(marked, k) * comb(size - marked, left - k)
+                for k in range(marked - count, left + 1)
+            )
+            if Fraction(sum(ways), comb(size, left)) > Fraction(1 - level) * marked / size:
+                accepted.append(marked)
+        assert intervals(model, [[count, others, 0]])[0, 0, 1] == max(accepted)

@@ -89,12 +89,14 @@ def tail_series(cells: Array) -> tuple[Series, Series]:
     c = np.where(np.minimum(c, d) < 0, np.nan, c)
     unmarked = b + d
     drop = point * b / np.maximum(unmarked, 1)
-    gain, loss = a / (c + 1), (b - 1) / np.maximum(unmarked - 1, 1)
+    others = np.maximum(unmarked - 1, 1)
+    # `kept` is 1 - loss, which would lose its digits where nearly all was sampled.
+    gain, loss, kept = a / (c + 1), (b - 1) / others, (others - (b - 1)) / others
     gain_change, loss_change = gain / (c + 2), loss / np.maximum(unmarked - 2, 1)
     # The differences of f over f, arranged so that nothing cancels in a huge population.
-    first = gain - loss - gain * loss
-    bend = gain_change * (1 - loss - loss_change) + loss_change * (1 + gain)
-    second = first * first - (1 + first) * bend
+    first = gain * kept - loss
+    bend = gain_change * (kept - loss_change) + loss_change * (1 + gain)
+    second = first * first - (1 + gain) * kept * bend
     # For a polynomial with real roots, the k-th derivative over the value is below rate**k.
     rate = abs(first) + 1.5 * np.sqrt(abs(bend))
     first, second = drop * first, drop * second
