@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ POPULATION_COLUMN = "population_size"
 SINGLE_GROUP = "all"
 # The dtype that the installed pandas gives to text.
 _TEXT = pd.Index([SINGLE_GROUP]).dtype
-# Up to this many are converted one by one faster than pandas can take them.
+# Making a column of text costs more than a small table's bounds, so the short ones are reused.
 _FEW_LABELS = 500
 
 
@@ -108,12 +109,12 @@ class Layout:
 
     def tidy_labels(self) -> dict[str, Any]:
         """Return the group and category columns of a frame with one row per cell."""
-        group, category = np.divmod(np.arange(self.n_cells), self.n_categories)
-        if self.group_labels is not None or self.n_groups == 1:
-            group = _take(self.groups, group)
-        if self.category_labels is not None:
-            category = _take(self.category_labels, category)
-        return {"group": group, "category": category}
+        m, n = self.shape
+        groups = self.groups if self.group_labels is not None or m == 1 else None
+        return {
+            "group": _column(groups, m, each=n, times=1),
+            "category": _column(self.category_labels, n, each=1, times=m),
+        }
 
     def by_group(self, values: Any, what: str) -> Any:
         """Put one value per group in this layout's order, by label if it has labels."""
@@ -147,13 +148,20 @@ def as_index(labels: Labels) -> pd.Index:
     return pd.Index(list(labels), tupleize_cols=False)
 
 
-def _take(labels: Labels, at: Array) -> Any:
-    """Take labels, with the dtype that pandas would infer but without the cost of inferring it."""
-    if set(map(type, labels)) == {str}:
-        if len(at) <= _FEW_LABELS:
-            return pd.array(np.array(labels, dtype=object)[at], dtype=_TEXT)
-        return pd.array(labels, dtype=_TEXT).take(at)
-    return as_index(labels).array.take(at)
+def _column(labels: Labels | None, n_labels: int, each: int, times: int) -> Any:
+    """Repeat `each` label, or number, and the whole so many `times`, in the dtype pandas infers."""
+    is_text = labels is not None and set(map(type, labels)) == {str}
+    if is_text and n_labels * each * times <= _FEW_LABELS:
+        return _short_text_column(labels, each, times).copy()
+    at = np.arange(n_labels * each * times) // each % n_labels
+    if labels is None:
+        return at
+    return (pd.array(labels, dtype=_TEXT) if is_text else as_index(labels).array).take(at)
+
+
+@lru_cache
+def _short_text_column(labels: Labels, each: int, times: int) -> Any:
+    return pd.array([label for label in labels for _ in range(each)] * times, dtype=_TEXT)
 
 
 def _is_numbering(labels: Sequence[Any]) -> bool:

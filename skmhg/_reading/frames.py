@@ -11,6 +11,7 @@ from narwhals.dependencies import get_pyarrow
 from .._numerics.arrays import Array
 
 _FAMILIAR = list, np.ndarray, dict, pd.DataFrame, pd.Series, tuple, int, float, str, type(None)
+_MANY_ITEMS = 2000
 
 
 def to_pandas(value: Any) -> Any:
@@ -43,7 +44,9 @@ def _column_values(column: nw.Series[Any]) -> Any:
     if isinstance(dtype, nw.Enum):
         return pd.Categorical.from_codes(_codes(column, dtype.categories), dtype.categories)
     if isinstance(dtype, nw.String | nw.Categorical) and column.null_count() < len(column):
-        # Making one Python string for each label, not for each item, is six times faster.
+        if len(column) < _MANY_ITEMS:
+            return column.to_list()
+        # Making one Python string for each label, not for each of many items, is six times faster.
         labels = column.drop_nulls().unique().to_list()
         return pd.Series([*labels, None]).values.take(_codes(column, labels))
     if isinstance(dtype, nw.Date):

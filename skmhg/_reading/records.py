@@ -72,12 +72,14 @@ class Records:
     def is_categorical(self, column: Any) -> bool:
         return isinstance(self.frame[column].dtype, pd.CategoricalDtype)
 
-    def used(self, column: Any) -> Labels:
-        """Return a column's labels, without those of a categorical that no record has."""
-        labels = self.labels[column]
-        if not self.is_categorical(column):
-            return labels
-        return tuple(compress(labels, np.bincount(self.codes[column] + 1)[1:]))
+    def check_spelling(self, column: Any, others: Labels = (), advice: str = "") -> None:
+        """Refuse two spellings of one label, unless no record has one of them."""
+        labels, what = self.labels[column], f"Column {column!r}"
+        try:
+            check_labels(labels + others, what, advice)
+        except ValueError:
+            used = compress(labels, np.bincount(self.codes[column] + 1)[1:])
+            check_labels((*used, *others), what, advice)
 
     def n_filled(self, column: Any) -> int:
         return int(np.count_nonzero(self.codes[column] >= 0))
@@ -119,7 +121,7 @@ class Records:
             return np.zeros(len(self.frame), dtype=np.intp), None
         for column in columns:
             self.require(column)
-            check_labels(self.used(column), f"Column {column!r}")
+            self.check_spelling(column)
         first, *others = columns
         if not others and not self.is_categorical(first):
             return self.codes[first], as_index(self.labels[first]).rename(first)

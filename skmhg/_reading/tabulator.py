@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.labels import (
     Labels,
-    check_labels,
     declared_labels,
     in_order,
     refuse_identifiers,
@@ -200,7 +199,7 @@ class Tabulator(TransformerMixin, BaseEstimator):
         sampled = set(map(text, labels))
         unsampled = tuple(label for label in listed if text(label) not in sampled)
         advice = f" If they are two, declare them with {parameter}=[...]."
-        check_labels(records.used(column) + unsampled, what, advice)
+        records.check_spelling(column, unsampled, advice)
         labels += unsampled
         return labels if records.is_categorical(column) else in_order(labels)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._data.layout import Layout
 from .._data.tables import Tables
 from .._data.types import ByGroup, TableLike
 from .._estimators.bayes import XYBayes
@@ -124,16 +125,26 @@ def estimate(
     else:
         points = interval.predict(tables)
 
-    shown = tables.layout.only_listed(np.arange(tables.layout.n_cells)[None])[0]
-    if options.get("cells") is not None:
-        shown = shown[select_cells(options["cells"], tables.layout, summed=False).ravel()[shown]]
+    shown, observed = _shown(tables.layout, options.get("cells")), tables.flat
+    if shown is not None:
+        points, bounds, observed = (each.take(shown, axis=1) for each in (points, bounds, observed))
     return build_report(
         _labels(tables, shown),
-        points.take(shown, axis=1).ravel(),
-        bounds.take(shown, axis=1).reshape(-1, 2),
-        observed=tables.flat.take(shown, axis=1).ravel(),
+        points.ravel(),
+        bounds.reshape(-1, 2),
+        observed=observed.ravel(),
         whole=kind.whole_bounds and tables.population is not None,
     )
+
+
+def _shown(layout: Layout, cells: Any) -> Array | None:
+    """Return the positions of the cells to report, or None for all."""
+    if cells is None and not any(layout.spare):
+        return None
+    listed = layout.only_listed(np.arange(layout.n_cells)[None])[0]
+    if cells is None:
+        return listed
+    return listed[select_cells(cells, layout, summed=False).ravel()[listed]]
 
 
 def _check_options(method: str, kind: Any, preset: dict[str, Any], options: dict[str, Any]) -> None:
@@ -166,9 +177,12 @@ def _bayes_estimates(tables: Tables, prior: dict[str, Any], bounds: Array, level
     return move_within(points.reshape(shape), lower, upper).reshape(points.shape)
 
 
-def _labels(tables: Tables, shown: Array) -> dict[Any, Any]:
+def _labels(tables: Tables, shown: Array | None) -> dict[Any, Any]:
     """Return the columns that name each table and each of its `shown` cells."""
     cells = tables.layout.tidy_labels()
+    if tables.index is None and shown is None:
+        return cells
+    shown = np.arange(tables.layout.n_cells) if shown is None else shown
     if len(tables) > 1 or len(shown) < tables.layout.n_cells:
         cells = {name: labels.take(np.tile(shown, len(tables))) for name, labels in cells.items()}
     if tables.index is None:

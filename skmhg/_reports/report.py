@@ -40,9 +40,9 @@ def build_report(
     if clash := [name for name in labels if name in numbers]:
         raise ValueError(f"The tables' index is named {clash[0]!r}, as a result is. Rename it.")
     columns = labels | numbers
-    # Inferring the header from text costs pandas as much as all the rest, so it is reused.
+    # Inferring the header from text costs pandas as much as all the rest, so it is copied.
     report = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
-    report.columns = _header(*columns).copy(deep=True)
+    report.columns = _header(*columns).take(np.arange(len(columns)))
     return report
 
 

@@ -13,6 +13,7 @@ from .._data.tables import Tables
 from .._data.types import Alternative, ByGroup, Cells, Regions, TableLike, Values
 from .._inference.exact import exact_bounds
 from .._numerics.arrays import CACHE_SIZE, Array, batches, sum_by
+from .._reading.crosstab import as_labelled
 from .._reading.quantities import read_bounded_sums, read_ratios
 from .._reading.regions import read_regions
 from .._reading.table import read_table, read_unknown, refuse_uncounted
@@ -111,11 +112,12 @@ def estimate_sum(
     0    1100.0    476   2142
     """
     claim = check_claim(confidence_level, simultaneous, alternative)
+    table = as_labelled(table)
+    refuse_uncounted(table, cells, values)
     tables = read_table(
         table, population_size, group_counts, group_sizes, group_weights=group_weights
     )
     tables = read_unknown(tables, unknown).with_spare_labels(groups=True)
-    refuse_uncounted(table, cells, values)
     sums = read_bounded_sums(cells, values, tables.layout, bounds)
     return report_quantities(tables, tuple(sums), list(sums.values()), claim, per)
 
@@ -211,19 +213,21 @@ def _jointly(
 
     Guaranteed rows, and the lower ends of rare labels, take the cells' joint bounds, added up.
     """
-    n_labels = len(report) // (region.max() + 1)
-    ends, lower = report[["lower", "upper"]].to_numpy(), report["lower"].to_numpy()
-    size = sum_by(region, _sizes(tables)[:, None], region.max() + 1)[:, 0].repeat(n_labels)
-    rare = (lower * report["n_labelled"].to_numpy() < _RARE_BELOW * size) & (n_labels > 2)
-    guaranteed = report["guaranteed"].to_numpy()
-    exact = np.column_stack([guaranteed | rare, guaranteed])
-    if not exact.any():
+    n_regions = region.max() + 1
+    n_labels = len(report) // n_regions
+    lower, upper, n_labelled, guaranteed = (
+        report[name].to_numpy() for name in ("lower", "upper", "n_labelled", "guaranteed")
+    )
+    size = np.bincount(region, _sizes(tables)).repeat(n_labels)
+    rare = (1.0 * lower * n_labelled < _RARE_BELOW * size) & (n_labels > 2)
+    if not (guaranteed | rare).any():
         return report
     each = _joint_bounds(tables, by, n_labels, replace(claim, alpha=claim.alpha / len(tables)))
-    joint = sum_by(region, each.reshape(len(tables), -1), region.max() + 1).reshape(-1, 2)
-    joint = np.minimum(joint, size[:, None]).astype(ends.dtype)
-    ends = np.where(exact, joint, ends)
-    return report.assign(lower=ends[:, 0], upper=ends[:, 1])
+    joint = sum_by(region, each.reshape(len(tables), -1), n_regions).reshape(-1, 2)
+    joint = np.minimum(joint, size[:, None]).astype(lower.dtype)
+    report["lower"] = np.where(guaranteed | rare, joint[:, 0], lower)
+    report["upper"] = np.where(guaranteed, joint[:, 1], upper)
+    return report
 
 
 def _sizes(tables: Tables) -> Array:
@@ -325,10 +329,11 @@ def estimate_ratio(
     0  ratio       0.1  0.047  0.203      0.039          50        True
     """
     claim = check_claim(confidence_level, simultaneous, alternative)
+    table = as_labelled(table)
+    refuse_uncounted(table, numerator, denominator)
     tables = read_table(
         table, population_size, group_counts, group_sizes, group_weights=group_weights
     )
     tables = read_unknown(tables, unknown).with_spare_labels(groups=True)
-    refuse_uncounted(table, numerator, denominator)
     ratios = read_ratios(numerator, denominator, tables.layout)
     return report_quantities(tables, tuple(ratios), list(ratios.values()), claim, per)

@@ -4,8 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import PowerNorm
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, PowerNorm
+from sklearn.base import BaseEstimator
 
+from .._data.types import FrameLike, RowsLike
 from .._reading.frames import to_pandas
 from .._reading.validation import check_columns
 from .style import axes_for, label_room, report_of, set_labels, shorten
@@ -45,7 +48,7 @@ class TableDisplay:
         self.report = report
 
     @classmethod
-    def from_report(cls, report: pd.DataFrame, *, ax: Any = None) -> Self:
+    def from_report(cls, report: FrameLike, *, ax: Axes | None = None) -> Self:
         """Plot a report.
 
         Parameters
@@ -58,7 +61,9 @@ class TableDisplay:
         return cls(report).plot(ax)
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, *, table: int = 0, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, X: RowsLike, *, table: int = 0, ax: Axes | None = None
+    ) -> Self:
         """Plot what a fitted estimator gives for one table.
 
         Parameters
@@ -74,7 +79,7 @@ class TableDisplay:
         """
         return cls(report_of(estimator, X, table)).plot(ax)
 
-    def plot(self, ax: Any = None, *, cmap: Any = "Blues") -> Self:
+    def plot(self, ax: Axes | None = None, *, cmap: str | Colormap = "Blues") -> Self:
         """Draw on `ax` (one Axes, or two to add the widths of a large table) or a new figure."""
         numbers = ["estimate", "lower", "upper"]
         report = to_pandas(self.report)
