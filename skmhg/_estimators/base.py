@@ -1,9 +1,10 @@
 """What every estimator on rows shares."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -11,9 +12,13 @@ from sklearn.utils import Tags
 from .._data.claim import Claim
 from .._data.labels import Labels
 from .._data.tables import Tables
+from .._data.types import Alternative, RowsLike
 from .._numerics.arrays import Array
 from .._reading.rows import RowFormat, read_rows, read_rows_as
-from .._reading.validation import check_claim, check_flag
+from .._reading.validation import as_array, as_numbers, check_claim, check_flag
+
+# What an estimator takes as ``X``.
+Rows: TypeAlias = RowsLike | Tables
 
 
 class RowEstimator(BaseEstimator, ABC):
@@ -39,13 +44,13 @@ class RowEstimator(BaseEstimator, ABC):
     whole_bounds: ClassVar[bool] = False
     is_interval_method: ClassVar[bool] = True
 
-    population_size: Any
-    table_shape: Any
+    population_size: int | str | None
+    table_shape: tuple[int, int] | None
     confidence_level: float
     simultaneous: bool
-    alternative: str
+    alternative: Alternative
 
-    def predict_interval(self, X: Any) -> Array:
+    def predict_interval(self, X: Rows) -> Array:
         """Return each cell's bounds.
 
         Parameters
@@ -75,7 +80,7 @@ class RowEstimator(BaseEstimator, ABC):
             for name in ("fit", "predict", "predict_interval", "read_tables")
         )
 
-    def fit_row_wise(self, X: Any) -> Self:
+    def fit_row_wise(self, X: Rows) -> Self:
         """Return a fitted copy whose result for a table owes nothing to the other tables."""
         return clone(self).fit(X)
 
@@ -83,11 +88,12 @@ class RowEstimator(BaseEstimator, ABC):
     def _bounds(self, tables: Tables) -> Array:
         """Return bounds of shape (tables, cells, 2)."""
 
-    def _read_for_fit(self, X: Any) -> Tables:
+    def _read_for_fit(self, X: Rows) -> Tables:
         if isinstance(X, Tables):
             width = X.layout.n_cells + (0 if X.group_counts is None else X.layout.n_groups)
             form, tables = RowFormat(X.layout, width, slice(X.layout.n_cells)), X
         else:
+            X = self._used_columns(X)
             form, tables = read_rows(X, self.table_shape, self.population_size, self._covariates())
         tables = tables.with_overlap(self._overlapping())
         if not isinstance(X, Tables):
@@ -96,13 +102,17 @@ class RowEstimator(BaseEstimator, ABC):
         self.n_features_in_ = form.width
         return tables
 
-    def read_tables(self, X: Any) -> Tables:
+    def read_tables(self, X: Rows) -> Tables:
         """Validate `X` as `predict` would, into the form that every method accepts in its place."""
         form = self._fitted_format()
         if isinstance(X, Tables):
             return X.with_overlap(self._overlapping())
         tables = read_rows_as(
-            form, X, self.population_size, type(self).__name__, self._covariates()
+            form,
+            self._used_columns(X),
+            self.population_size,
+            type(self).__name__,
+            self._covariates(),
         )
         return tables.with_overlap(self._overlapping()).check_sizes()
 
@@ -113,6 +123,9 @@ class RowEstimator(BaseEstimator, ABC):
 
     def _claim(self) -> Claim:
         return check_claim(self.confidence_level, self.simultaneous, self.alternative)
+
+    def _used_columns(self, X: Any) -> Any:
+        return X
 
     def _covariates(self) -> Any:
         return getattr(self, "covariates", None)
@@ -173,6 +186,16 @@ class RowEstimator(BaseEstimator, ABC):
         tags.input_tags.positive_only = True
         tags.input_tags.categorical = True  # The nearest tag to "whole numbers".
         return tags
+
+
+def mean_score(scores: Array, sample_weight: ArrayLike | None) -> float:
+    """Average the tables' scores."""
+    if sample_weight is None:
+        return float(scores.mean())
+    weights = as_array(sample_weight, "sample_weight")
+    if weights.shape != scores.shape or not weights.any():
+        raise ValueError(f"sample_weight needs {len(scores)} weights, not all of them 0.")
+    return float(np.average(scores, weights=as_numbers(weights, "sample_weight[{}]".format)))
 
 
 def _defining_class(kind: type, method: str) -> type:

@@ -1,20 +1,26 @@
 """The two Bayes estimators."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from .._data.layout import Layout
 from .._data.limits import check_result_size
 from .._data.tables import Tables
+from .._data.types import Alternative, RowsLike
 from .._inference.bayes.posterior import Posterior
 from .._numerics.arrays import Array
-from .._reading.validation import as_array, as_numbers, check_whole
+from .._numerics.sampling import Seed
+from .._reading.validation import check_whole
+from .base import Rows, mean_score
+from .covariates import without_unused_covariates
 from .posterior import PosteriorEstimator
-from .priors import PriorChoice, read_penalty
+from .priors import ConcentrationLike, PriorChoice, PriorLike, read_penalty
 
 
 class XOnlyBayes(PosteriorEstimator):
@@ -42,6 +48,7 @@ class XOnlyBayes(PosteriorEstimator):
         result. They move its expected shares, and predict a table without a sample. Their
         scale does not matter. The logarithm of the population size is used as one more. Slopes
         are followed only a little beyond the sampled tables, and intervals widen from there.
+        Beside columns named as `Tabulator` names them, covariates that are left out are ignored.
     penalty : "auto" or float, default="auto"
         The ridge penalty on the slopes of the standardised covariates, from 0 up to ``np.inf``.
         ``"auto"`` learns one for each covariate, and drops those that explain nothing.
@@ -102,16 +109,16 @@ class XOnlyBayes(PosteriorEstimator):
     def __init__(
         self,
         *,
-        population_size: Any = None,
-        table_shape: Any = None,
-        prior: Any = "auto",
-        concentration: Any = "auto",
-        covariates: Any = None,
-        penalty: Any = "auto",
+        population_size: int | str | None = None,
+        table_shape: tuple[int, int] | None = None,
+        prior: PriorLike = "auto",
+        concentration: ConcentrationLike = "auto",
+        covariates: str | Sequence[Hashable] | None = None,
+        penalty: Literal["auto"] | float = "auto",
         pool_tables: bool = True,
         confidence_level: float = 0.95,
         simultaneous: bool = False,
-        alternative: str = "two-sided",
+        alternative: Alternative = "two-sided",
     ) -> None:
         self.population_size = population_size
         self.table_shape = table_shape
@@ -124,11 +131,14 @@ class XOnlyBayes(PosteriorEstimator):
         self.simultaneous = simultaneous
         self.alternative = alternative
 
-    def fit_row_wise(self, X: Any) -> Self:
+    def fit_row_wise(self, X: Rows) -> Self:
         if self.covariates is None or not isinstance(X, Tables):
             return super().fit_row_wise(X)
         # By itself, a table shows no effect of its covariates.
         return clone(self).set_params(covariates=None).fit_row_wise(X)
+
+    def _used_columns(self, X: Any) -> Any:
+        return without_unused_covariates(X, self.population_size, self.covariates)
 
     def _read_prior(self, layout: Layout) -> PriorChoice:
         if self.covariates is not None and not self.pool_tables:
@@ -154,7 +164,7 @@ class XOnlyBayes(PosteriorEstimator):
             slopes, pd.MultiIndex.from_frame(pd.DataFrame(layout.tidy_labels())), names
         )
 
-    def sample_posterior(self, X: Any, n_draws: int = 1, *, random_state: Any = None) -> Array:
+    def sample_posterior(self, X: Rows, n_draws: int = 1, *, random_state: Seed = None) -> Array:
         """Draw whole tables from the posterior.
 
         Parameters
@@ -185,7 +195,7 @@ class XOnlyBayes(PosteriorEstimator):
         draws = draws.reshape(n_draws, len(tables), -1)
         return draws if tables.population is None else draws.astype(np.int64)
 
-    def score_samples(self, X: Any) -> Array:
+    def score_samples(self, X: Rows) -> Array:
         """Return each table's marginal log-likelihood under the fitted prior.
 
         Parameters
@@ -199,7 +209,9 @@ class XOnlyBayes(PosteriorEstimator):
         """
         return self._summarise(self.read_tables(X), Posterior.log_evidence)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Rows, y: RowsLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
         """Return the marginal log-likelihood per table, so that a search needs no truth.
 
         Parameters
@@ -215,13 +227,7 @@ class XOnlyBayes(PosteriorEstimator):
         -------
         float
         """
-        scores = self.score_samples(X)
-        if sample_weight is None:
-            return float(scores.mean())
-        weights = as_array(sample_weight, "sample_weight")
-        if weights.shape != scores.shape or not weights.any():
-            raise ValueError(f"sample_weight needs {len(scores)} weights, not all of them 0.")
-        return float(np.average(scores, weights=as_numbers(weights, "sample_weight[{}]".format)))
+        return mean_score(self.score_samples(X), sample_weight)
 
 
 class XYBayes(XOnlyBayes):
@@ -249,6 +255,7 @@ class XYBayes(XOnlyBayes):
         result. They move its expected shares, and predict a table without a sample. Their
         scale does not matter. The logarithm of the population size is used as one more. Slopes
         are followed only a little beyond the sampled tables, and intervals widen from there.
+        Beside columns named as `Tabulator` names them, covariates that are left out are ignored.
     penalty : "auto" or float, default="auto"
         The ridge penalty on the slopes of the standardised covariates, from 0 up to ``np.inf``.
         ``"auto"`` learns one for each covariate, and drops those that explain nothing.
@@ -308,17 +315,17 @@ class XYBayes(XOnlyBayes):
     def __init__(
         self,
         *,
-        population_size: Any = None,
-        table_shape: Any = None,
-        prior: Any = "auto",
-        concentration: Any = "auto",
-        covariates: Any = None,
-        penalty: Any = "auto",
+        population_size: int | str | None = None,
+        table_shape: tuple[int, int] | None = None,
+        prior: PriorLike = "auto",
+        concentration: ConcentrationLike = "auto",
+        covariates: str | Sequence[Hashable] | None = None,
+        penalty: Literal["auto"] | float = "auto",
         independent: bool = False,
         pool_tables: bool = True,
         confidence_level: float = 0.95,
         simultaneous: bool = False,
-        alternative: str = "two-sided",
+        alternative: Alternative = "two-sided",
     ) -> None:
         super().__init__(
             population_size=population_size,
@@ -334,7 +341,7 @@ class XYBayes(XOnlyBayes):
         )
         self.independent = independent
 
-    def _read_for_fit(self, X: Any) -> Tables:
+    def _read_for_fit(self, X: Rows) -> Tables:
         tables = super()._read_for_fit(X)
         m, n = tables.layout.shape
         if self.table_shape is not None and tables.layout.group_labels is None and m > 1:

@@ -1,10 +1,9 @@
 """The published methods that have a formula."""
 
-from typing import Any
-
 from scipy.special import chdtri, ndtri
 
 from .._data.claim import Claim
+from .._data.types import Alternative
 from .._inference import closed_form
 from .._inference.closed_form import Ends
 from .._numerics.arrays import Array
@@ -18,10 +17,10 @@ class _BonferroniInterval(FormulaInterval):
         self,
         *,
         confidence_level: float = 0.95,
-        population_size: Any = None,
-        table_shape: Any = None,
+        population_size: int | str | None = None,
+        table_shape: tuple[int, int] | None = None,
         simultaneous: bool = True,
-        alternative: str = "two-sided",
+        alternative: Alternative = "two-sided",
         clip: bool = True,
     ) -> None:
         self.confidence_level = confidence_level

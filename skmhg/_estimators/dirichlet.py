@@ -1,10 +1,9 @@
 """The Dirichlet method."""
 
-from typing import Any
-
 from .._data.layout import Layout
+from .._data.types import Alternative
 from .posterior import PosteriorEstimator
-from .priors import PriorChoice, read_prior
+from .priors import ConcentrationLike, PriorChoice, PriorLike, read_prior
 
 
 class DirichletInterval(PosteriorEstimator):
@@ -57,12 +56,12 @@ class DirichletInterval(PosteriorEstimator):
         self,
         *,
         confidence_level: float = 0.95,
-        population_size: Any = None,
-        table_shape: Any = None,
+        population_size: int | str | None = None,
+        table_shape: tuple[int, int] | None = None,
         simultaneous: bool = True,
-        alternative: str = "two-sided",
-        prior: Any = "uniform",
-        concentration: Any = None,
+        alternative: Alternative = "two-sided",
+        prior: PriorLike = "uniform",
+        concentration: ConcentrationLike | None = None,
         pool_tables: bool = True,
     ) -> None:
         self.confidence_level = confidence_level

@@ -1,14 +1,16 @@
 """Intervals whose coverage is guaranteed."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .._data.tables import Tables
+from .._data.types import Alternative, Cells, RowsLike
 from .._inference.exact import conditional_bounds, exact_bounds, has_unknown_group_sizes
 from .._inference.expansion import post_stratify
 from .._numerics.arrays import Array, batches, total
 from .._reading.selection import select_cells
+from .base import Rows
 from .interval import IntervalEstimator
 
 
@@ -77,11 +79,11 @@ class ExactInterval(IntervalEstimator):
         self,
         *,
         confidence_level: float = 0.95,
-        population_size: Any = None,
-        table_shape: Any = None,
+        population_size: int | str | None = None,
+        table_shape: tuple[int, int] | None = None,
         simultaneous: bool = True,
-        alternative: str = "two-sided",
-        cells: Any = None,
+        alternative: Alternative = "two-sided",
+        cells: Cells | None = None,
         independent: bool = False,
     ) -> None:
         self.confidence_level = confidence_level
@@ -92,7 +94,7 @@ class ExactInterval(IntervalEstimator):
         self.cells = cells
         self.independent = independent
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Rows, y: RowsLike | None = None) -> Self:
         """Check the parameters and note the layout of the rows `X`; `y` is ignored."""
         layout = super().fit(X)._format.layout
         self._chosen = select_cells(

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
+from .._data.types import RowsLike
 from .._numerics.arrays import Array
 
 
@@ -26,7 +28,7 @@ def final_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     return estimator, X
 
 
-def predict_interval(estimator: Any, X: Any) -> Array:
+def predict_interval(estimator: BaseEstimator, X: RowsLike) -> Array:
     """Return an estimator's intervals, also through a pipeline, a search or freezing.
 
     Parameters

@@ -1,17 +1,18 @@
 """What the frequentist interval estimators share."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .._data.claim import Claim
 from .._data.tables import Tables
+from .._data.types import Alternative, RowsLike
 from .._inference.closed_form import Ends
 from .._inference.expansion import expand
 from .._numerics.arrays import CACHE_SIZE, Array, batches, total
 from .._reading.validation import check_flag
-from .base import RowEstimator
+from .base import RowEstimator, Rows
 
 
 class IntervalEstimator(RowEstimator):
@@ -19,9 +20,9 @@ class IntervalEstimator(RowEstimator):
 
     # Methods that do not define these options keep them as they are here.
     simultaneous = True
-    alternative = "two-sided"
+    alternative: Alternative = "two-sided"
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Rows, y: RowsLike | None = None) -> Self:
         """Check the parameters and note the layout.
 
         Parameters
@@ -39,7 +40,7 @@ class IntervalEstimator(RowEstimator):
         self._read_for_fit(X)
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Rows) -> Array:
         """Return the plain estimate: the sample's shares, scaled to the population.
 
         Parameters
@@ -72,8 +73,8 @@ class PublishedInterval(IntervalEstimator):
         self,
         *,
         confidence_level: float = 0.95,
-        population_size: Any = None,
-        table_shape: Any = None,
+        population_size: int | str | None = None,
+        table_shape: tuple[int, int] | None = None,
         clip: bool = True,
     ) -> None:
         self.confidence_level = confidence_level

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from .._data.layout import Layout, as_index
 from .._data.tables import Tables
+from .._data.types import RowsLike
 from .._inference.bayes.credible import equal_tails
 from .._inference.bayes.overlap import check_overlap
 from .._inference.bayes.posterior import Posterior
@@ -18,30 +19,33 @@ from .._inference.bayes.projection import within_exact_bounds
 from .._inference.bayes.shares import Level
 from .._numerics.arrays import Array, batches, total
 from .._reading.validation import check_flag
-from .base import RowEstimator
-from .priors import Concentration, PriorChoice, read_prior
+from .base import RowEstimator, Rows
+from .priors import Concentration, ConcentrationLike, PriorChoice, PriorLike, read_prior
 
+# The key of ``X.attrs`` under which `simulate` marks rows as draws from one population.
+ONE_POPULATION = "skmhg_population"
 _CELLS_AT_ONCE = 1 << 16
 
 
 class PosteriorEstimator(RowEstimator):
     """Base class: fits a prior, and summarises each table's posterior."""
 
-    prior: Any
-    concentration: Any
+    prior: PriorLike
+    concentration: ConcentrationLike | None
     pool_tables: bool
 
     whole_bounds = True
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Rows, y: RowsLike | None = None) -> Self:
         """Learn whatever `prior` and `concentration` leave to ``"auto"``.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_tables, n_columns)
             One table per row.
-        y : None
-            Ignored: the truth is never used.
+        y : array-like of shape (n_tables, n_cells), optional
+            The truth, which is never learned from. Tables that all have the same one cannot be
+            pooled.
 
         Returns
         -------
@@ -52,15 +56,20 @@ class PosteriorEstimator(RowEstimator):
         tables = self._read_for_fit(X)
         self._choice = self._read_prior(tables.layout)
         tables = self._usable(tables)
+        if pooled and len(tables) > 1 and not self._is_fixed():
+            if ONE_POPULATION in getattr(X, "attrs", {}) and tables.covariates is None:
+                pooled = False
+            else:
+                _refuse_one_truth(y, tables)
         self._levels: tuple[Level, Level] | None = None
         if pooled or self._is_fixed():
             self._levels = self._choice.fit(_by_column(tables), pooled=True).levels
         return self
 
-    def fit_row_wise(self, X: Any) -> Self:
+    def fit_row_wise(self, X: Rows) -> Self:
         return clone(self).set_params(pool_tables=False).fit(X)
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(self, X: Rows, return_std: bool = False) -> Any:
         """Return each cell's posterior mean.
 
         Parameters
@@ -119,7 +128,9 @@ class PosteriorEstimator(RowEstimator):
     def _shared_priors(self) -> tuple[Prior, Prior]:
         self._fitted_format()
         if self._levels is None:
-            raise AttributeError("With pool_tables=False, each table has a prior of its own.")
+            raise AttributeError(
+                "With pool_tables=False, or on simulated rows, each table has a prior of its own."
+            )
         return self._levels[0].prior, self._levels[1].prior
 
     def _read_prior(self, layout: Layout) -> PriorChoice:
@@ -196,6 +207,15 @@ class PosteriorEstimator(RowEstimator):
         if example.population is None:
             return equal_tails(a, b, None, self._claim())
         return counts[..., None] + equal_tails(a, b, example.population - sample, self._claim())
+
+
+def _refuse_one_truth(y: RowsLike | None, tables: Tables) -> None:
+    truth = np.asarray(y)
+    if truth.shape == tables.flat.shape and truth.shape[1] > 1 and (truth == truth[0]).all():
+        raise ValueError(
+            "All rows of y are the same, so the tables are draws from one population, and a prior "
+            "learned from them together would have seen the truth. Pass pool_tables=False."
+        )
 
 
 def _by_column(tables: Tables) -> Tables:

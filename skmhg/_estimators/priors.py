@@ -1,18 +1,25 @@
 """Read the `prior` and `concentration` parameters, and fit what they leave open."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from .._data.errors import refuse
 from .._data.layout import Layout
 from .._data.tables import Tables
+from .._data.types import ByGroup, TableLike
 from .._inference.bayes.learning import Fit, Given, learn
 from .._inference.bayes.prior import RIGID
 from .._numerics.arrays import Array, normalize, total
 from .._reading.crosstab import as_labelled
 from .._reading.validation import as_array, as_numbers, is_number
+
+PriorLike: TypeAlias = Literal["auto", "uniform"] | TableLike
+_Part: TypeAlias = Literal["auto"] | float
+ConcentrationLike: TypeAlias = _Part | Sequence[_Part | ByGroup]
 
 _LEAST_CONCENTRATION = 1e-12
 
@@ -21,7 +28,7 @@ class Concentration(NamedTuple):
     """A fitted `concentration`."""
 
     between: float
-    within: Any
+    within: Array | pd.Series
     correlation: float
 
 

@@ -1,7 +1,5 @@
 """The Sison–Glaz method."""
 
-from typing import Any
-
 import numpy as np
 
 from .._data.claim import Claim
@@ -56,8 +54,8 @@ class SisonGlazInterval(PublishedInterval):
         self,
         *,
         confidence_level: float = 0.95,
-        population_size: Any = None,
-        table_shape: Any = None,
+        population_size: int | str | None = None,
+        table_shape: tuple[int, int] | None = None,
         clip: bool = True,
         symmetric: bool = False,
     ) -> None:

@@ -14,18 +14,25 @@ _TIE = 1e-12
 _SUM_UP_TO = 256
 _TERMS_AT_ONCE = 16
 _NODES, _WEIGHTS = hermegauss(20)
-# Past this, SciPy's beta quantile slows down and may fail, and the Cornish–Fisher expansion is
-# good to a millionth of a standard deviation.
-_EXPANSION_FROM = 1e8
+# SciPy's beta quantile is slow for large parameters, and at some, such as 1000, wrong. From the
+# first size on, the Cornish–Fisher expansion is refined by Newton's steps instead. From the second,
+# it is good to a millionth of a standard deviation as it is.
+_REFINED_FROM, _EXPANSION_FROM = 500, 1e8
+_NEWTON_STEPS = 3
 
 
 def beta_quantile(level: Array, a: Array, b: Array) -> Array:
     """Return the quantile of a beta distribution with positive parameters."""
-    z, size = probit(level), a + b
+    z, size, smaller = probit(level), a + b, np.minimum(a, b)
     mean, rest = a / size, b / size
-    result = mean + z * np.sqrt(mean * rest / (size + 1)) + (z * z - 1) * (rest - mean) / (3 * size)
-    skewed = np.minimum(a, b) < _EXPANSION_FROM
+    std, skew = np.sqrt(mean * rest / (size + 1)), (rest - mean) / (3 * size)
+    result = mean + z * std + (z * z - 1) * skew
+    skewed = smaller < _REFINED_FROM
     result[skewed] = betaincinv(a[skewed], b[skewed], level[skewed])
+    (at,) = np.nonzero(~skewed & (smaller < _EXPANSION_FROM))
+    for _ in range(_NEWTON_STEPS if len(at) else 0):
+        gap = z[at] - probit(betainc(a[at], b[at], result[at]))
+        result[at] += gap * (std + 2 * z * skew)[at]
     return result
 
 

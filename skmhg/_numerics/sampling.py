@@ -1,6 +1,7 @@
 """Random counts for a whole batch, from populations of any size."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +10,8 @@ from scipy.special import softmax
 from .arrays import Array
 from .hypergeometric import last_count_within
 from .windows import Windows, sampling_fraction, window_lengths
+
+Seed: TypeAlias = int | Generator | np.random.SeedSequence | None
 
 # NumPy's hypergeometric sampler takes no more items than this.
 _NUMPY_LIMIT = 1e9

@@ -1,5 +1,6 @@
 """Compare interval methods over a collection of tables."""
 
+from collections.abc import Mapping, Sequence
 from copy import copy
 from itertools import product
 from typing import Any
@@ -7,15 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from .._data.layout import Layout
 from .._data.limits import MAX_VALUES
 from .._data.tables import Tables
+from .._data.types import RowsLike
 from .._estimators.forwarding import final_step
 from .._estimators.methods import METHODS, read_method
 from .._numerics.arrays import Array, normalize
 from .._numerics.enumeration import TooManyOutcomes
+from .._numerics.sampling import Seed
 from .._reading.rows import read_rows
 from .._reading.validation import check_whole
 from .coverage import survey_coverage
@@ -31,13 +34,13 @@ _TIED_WIDTHS = 1e-12
 
 
 def compare_methods(
-    X: Any,
+    X: RowsLike,
     *,
-    table_shape: Any = None,
-    methods: Any = None,
+    table_shape: tuple[int, int] | None = None,
+    methods: str | Sequence[str] | Mapping[str, str | BaseEstimator] | None = None,
     confidence_level: float = 0.95,
     n_draws: int = 10_000,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     progress: bool = False,
 ) -> pd.DataFrame:
     """Compare the methods' intervals for the shares of each table.
@@ -142,7 +145,7 @@ def _read_methods(methods: Any, confidence_level: float) -> dict[str, Any]:
     return estimators
 
 
-def _bounds(estimator: Any, tables: Tables) -> Array:
+def _bounds(estimator: BaseEstimator, tables: Tables) -> Array:
     """Return each table's bounds as if fitted alone, and the same before they are cut."""
     if supports_shortcuts(estimator):
         fits = [(fit_row_wise(estimator, tables), tables)]
@@ -164,7 +167,9 @@ def _plug_in_survey(layout: Layout, counts: Array) -> Survey:
     return Survey(layout, shares, None, counts.sum(), 0, None, independent=False, in_counts=False)
 
 
-def _coverage(estimator: Any, survey: Survey, n_draws: int, rng: Generator) -> tuple[float, float]:
+def _coverage(
+    estimator: BaseEstimator, survey: Survey, n_draws: int, rng: Generator
+) -> tuple[float, float]:
     """Return the joint coverage and its standard error."""
     try:
         return survey_coverage(estimator, survey, limit=n_draws), 0

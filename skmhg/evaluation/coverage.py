@@ -3,22 +3,29 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._data.tables import Tables
+from .._data.types import TableLike
 from .._numerics.arrays import Array, total
 from .._numerics.box import Box, Cells
 from .._numerics.enumeration import TooManyOutcomes
 from .._numerics.windows import sampling_fraction, window_lengths
-from .estimators import fit_row_wise, innermost, simplify, supports_shortcuts
+from .design import SamplingDesign
+from .estimators import fit_row_wise
 from .progress import with_progress
 from .scoring import MAX_OUTCOMES, expected_score
-from .survey import Survey, read_survey
+from .survey import Survey, read_trial
 
 MAX_COUNTS = 2 * 10**7
 
 
 def exact_coverage(
-    estimator: Any, population: Any, design: Any, *, progress: bool = False
+    estimator: BaseEstimator,
+    population: TableLike,
+    design: SamplingDesign,
+    *,
+    progress: bool = False,
 ) -> float:
     """Return the probability that all cells are covered, without Monte Carlo error.
 
@@ -67,16 +74,14 @@ def exact_coverage(
     >>> round(exact_coverage(GoodmanInterval(), [0.98, 0.01, 0.01], SamplingDesign(10)), 3)
     0.817
     """
-    estimator = simplify(estimator)
-    survey = read_survey(population, design, innermost(estimator))
-    return survey_coverage(estimator, survey, progress=progress)
+    return survey_coverage(*read_trial(estimator, population, design), progress=progress)
 
 
 def survey_coverage(
-    estimator: Any, survey: Survey, limit: int = MAX_OUTCOMES, progress: bool = False
+    estimator: BaseEstimator, survey: Survey, limit: int = MAX_OUTCOMES, progress: bool = False
 ) -> float:
     """Do the work of `exact_coverage` on validated input."""
-    if supports_shortcuts(estimator) and (survey.quotas is None or survey.sizes_known):
+    if survey.allows_shortcuts(estimator):
         example = survey.example()
         model = fit_row_wise(estimator, example)
         no_counts = np.zeros(example.cells.shape)

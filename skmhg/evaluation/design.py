@@ -1,11 +1,13 @@
 """How a sample and its group counts are drawn."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from .._data.limits import MAX_SAMPLE
+from .._data.types import ByGroup
 from .._reading.frames import to_pandas
 from .._reading.validation import check_choice, check_whole
 
@@ -41,10 +43,10 @@ class SamplingDesign:
     SamplingDesign(sample_size=[30, 30], group_sample_size=0, scheme='stratified')
     """
 
-    sample_size: Any
-    group_sample_size: Any = 0
+    sample_size: int | ByGroup
+    group_sample_size: int | Literal["all"] = 0
     _: KW_ONLY
-    scheme: str = "sequential"
+    scheme: Literal["sequential", "groups_first", "independent", "stratified"] = "sequential"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sample_size", _plain(self.sample_size))
@@ -54,7 +56,7 @@ class SamplingDesign:
         elif self.scheme != "stratified":
             raise ValueError("A sample_size per group needs scheme='stratified'.")
         else:
-            sizes = self.sample_size
+            sizes: Any = self.sample_size
             for size in sizes.values() if isinstance(sizes, dict) else sizes:
                 check_whole(size, "Each group's sample_size", most=MAX_SAMPLE)
         if not (isinstance(self.group_sample_size, str) and self.group_sample_size == "all"):
@@ -63,7 +65,7 @@ class SamplingDesign:
     @property
     def is_per_group(self) -> bool:
         """Whether `sample_size` holds a number for each group."""
-        return isinstance(self.sample_size, dict) or np.ndim(self.sample_size) > 0
+        return is_list_like(self.sample_size)
 
 
 def _plain(sizes: Any) -> Any:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from .._data.limits import check_table_size
 from .._reading.rows import check_shape
 from .._reading.validation import check_whole
-from .design import check_design
+from .design import SamplingDesign, check_design
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,9 @@ class Dominance:
         return self.dominates
 
 
-def dominates(population_size: int, table_shape: Any, design: Any) -> Dominance:
+def dominates(
+    population_size: int, table_shape: tuple[int, int], design: SamplingDesign
+) -> Dominance:
     """Decide whether `XYBayes` beats `XOnlyBayes` on every population of a size and shape.
 
     Both have ``prior="uniform"`` and ``concentration=np.inf``. With sizes ``K``, ``L`` and
@@ -83,7 +84,7 @@ def dominates(population_size: int, table_shape: Any, design: Any) -> Dominance:
             f"dominates covers sequential and groups_first designs, not {design.scheme!r}. "
             "Compare the two estimators with exact_risk."
         )
-    sampled = int(design.sample_size)
+    sampled = check_whole(design.sample_size, "sample_size")
     rest = size - sampled
     counted = max(rest, 0) if design.group_sample_size == "all" else int(design.group_sample_size)
     if counted > rest:

@@ -3,14 +3,23 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
+from .._data.types import TableLike
 from .._numerics.arrays import Array, normalize, total
-from .estimators import fit_row_wise, innermost, simplify, supports_shortcuts
+from .design import SamplingDesign
+from .estimators import fit_row_wise
 from .scoring import MAX_OUTCOMES, expected_score
-from .survey import Survey, read_survey
+from .survey import Survey, read_trial
 
 
-def exact_risk(estimator: Any, population: Any, design: Any, *, progress: bool = False) -> float:
+def exact_risk(
+    estimator: BaseEstimator,
+    population: TableLike,
+    design: SamplingDesign,
+    *,
+    progress: bool = False,
+) -> float:
     """Return the expected sum of squared errors, without Monte Carlo error.
 
     Estimators that are linear in the counts have a closed form at any population size: plain
@@ -54,16 +63,14 @@ def exact_risk(estimator: Any, population: Any, design: Any, *, progress: bool =
     >>> round(exact_risk(model, [5, 5], SamplingDesign(4)), 4)
     1.3333
     """
-    estimator = simplify(estimator)
-    survey = read_survey(population, design, innermost(estimator))
-    return survey_risk(estimator, survey, progress=progress)
+    return survey_risk(*read_trial(estimator, population, design), progress=progress)
 
 
 def survey_risk(
-    estimator: Any, survey: Survey, limit: int = MAX_OUTCOMES, progress: bool = False
+    estimator: BaseEstimator, survey: Survey, limit: int = MAX_OUTCOMES, progress: bool = False
 ) -> float:
     """Do the work of `exact_risk` on validated input."""
-    if supports_shortcuts(estimator) and (survey.quotas is None or survey.sizes_known):
+    if survey.allows_shortcuts(estimator):
         expected = survey.expected()
         model = fit_row_wise(estimator, expected)
         fixed_quotas = survey.quotas is not None or survey.layout.n_groups == 1

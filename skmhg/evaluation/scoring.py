@@ -1,10 +1,11 @@
 """Score an estimator on outcomes, each as if it had been fitted on that outcome alone."""
 
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import get_scorer as get_sklearn_scorer
 
 from .._data.tables import Tables
@@ -14,6 +15,9 @@ from ..metrics.scorers import Predictions, Scorer, get_scorer, get_scorer_names
 from .estimators import fit_row_wise, innermost, supports_shortcuts
 from .progress import with_progress
 from .survey import Survey
+
+_OneScorer: TypeAlias = str | Callable[..., float]
+Scoring: TypeAlias = _OneScorer | Iterable[_OneScorer] | Mapping[str, _OneScorer]
 
 MAX_OUTCOMES = 10**6
 MAX_OUTCOME_CELLS = 2 * 10**7
@@ -25,7 +29,7 @@ _CELLS_AT_ONCE = 1 << 15
 _RELATIVE_TOLERANCE = 1e-10
 
 
-def runs_in_batches(estimator: Any, scorers: list[Any]) -> bool:
+def runs_in_batches(estimator: BaseEstimator, scorers: list[Any]) -> bool:
     """Say whether many outcomes can be scored in one call."""
     return supports_shortcuts(estimator) and all(isinstance(s, Scorer) for s in scorers)
 
@@ -54,7 +58,9 @@ def _read_scorer(scorer: Any) -> Any:
         ) from None
 
 
-def score_outcomes(estimator: Any, tables: Tables, survey: Survey, scorers: list[Any]) -> Array:
+def score_outcomes(
+    estimator: BaseEstimator, tables: Tables, survey: Survey, scorers: list[Any]
+) -> Array:
     """Return the scores (scorers, outcomes)."""
     truth = survey.truth.reshape(1, -1)
     if runs_in_batches(estimator, scorers):
@@ -75,7 +81,7 @@ def score_outcomes(estimator: Any, tables: Tables, survey: Survey, scorers: list
 
 
 def expected_score(
-    estimator: Any, survey: Survey, name: str, largest: float, limit: int, progress: bool
+    estimator: BaseEstimator, survey: Survey, name: str, largest: float, limit: int, progress: bool
 ) -> float:
     """Average a scorer over the outcomes, likeliest first.
 

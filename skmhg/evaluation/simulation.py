@@ -1,25 +1,31 @@
 """Repeated sampling from a known population."""
 
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._data.limits import MAX_VALUES, check_result_size
+from .._data.types import TableLike
+from .._estimators.posterior import ONE_POPULATION
 from .._numerics.arrays import BATCH_SIZE, Array, batches
+from .._numerics.sampling import Seed
 from .._reading.validation import check_whole
-from .estimators import innermost, simplify
+from .design import SamplingDesign
+from .estimators import innermost
 from .progress import with_progress
-from .scoring import REFITS_AT_ONCE, read_scoring, runs_in_batches, score_outcomes
-from .survey import Survey, read_survey
+from .scoring import REFITS_AT_ONCE, Scoring, read_scoring, runs_in_batches, score_outcomes
+from .survey import Survey, read_survey, read_trial
 
 _CELLS_AT_ONCE = 1 << 16
 _DRAWS_AT_ONCE = 5000
 _FEW_DRAWS = 5
 
 
-def _seeded_batches(survey: Survey, n_draws: int, random_state: Any) -> list[tuple[Any, int]]:
+def _seeded_batches(survey: Survey, n_draws: int, random_state: Seed) -> list[tuple[Any, int]]:
     """Give each batch a seed of its own, so that results do not depend on who runs it."""
     n_cells = survey.layout.n_cells
     # Large tables go a few at a time too, as far as memory allows, to share each batch's overhead.
@@ -30,12 +36,12 @@ def _seeded_batches(survey: Survey, n_draws: int, random_state: Any) -> list[tup
 
 
 def simulate(
-    population: Any, design: Any, n_draws: int = 1000, *, random_state: Any = None
+    population: TableLike, design: SamplingDesign, n_draws: int = 1000, *, random_state: Seed = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Draw samples from a population, as ``X, y`` for ``GridSearchCV``.
 
-    A prior learned from many draws of one population has seen the truth. Give Bayes
-    estimators ``pool_tables=False`` on these rows, or use `cross_simulate`.
+    A prior learned from many draws of one population would have seen the truth. So ``X.attrs``
+    marks these rows, and a Bayes estimator takes each by itself, as with ``pool_tables=False``.
 
     Parameters
     ----------
@@ -71,20 +77,22 @@ def simulate(
     cells = np.vstack([part.cells for part in parts])
     X = survey.tables(cells, np.vstack([part.group_only for part in parts])).to_frame()
     truth = survey.truth.ravel().astype(float if survey.size is None else np.int64)
+    # pandas drops the mark when it joins the draws of different populations.
+    X.attrs[ONE_POPULATION] = sha256(truth.tobytes()).hexdigest()
     return X, pd.DataFrame(
         np.tile(truth, (n_draws, 1)), columns=X.columns[: len(truth)], copy=False
     )
 
 
 def cross_simulate(
-    estimator: Any,
-    population: Any,
-    design: Any,
+    estimator: BaseEstimator,
+    population: TableLike,
+    design: SamplingDesign,
     *,
     n_draws: int = 1000,
-    scoring: Any = None,
+    scoring: Scoring | None = None,
     n_jobs: int | None = None,
-    random_state: Any = None,
+    random_state: Seed = None,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Score an estimator on repeated samples from a population.
@@ -130,12 +138,10 @@ def cross_simulate(
     >>> result["mean_test_joint_coverage"] < 0.7
     True
     """
-    estimator = simplify(estimator)
-    final = innermost(estimator)
-    survey = read_survey(population, design, final)
+    estimator, survey = read_trial(estimator, population, design)
     n_draws = check_whole(n_draws, "n_draws", least=2, most=MAX_VALUES)
     if scoring is None:
-        scoring = ["neg_squared_error"]
+        final, scoring = innermost(estimator), ["neg_squared_error"]
         if getattr(final, "is_interval_method", hasattr(final, "predict_interval")):
             scoring += ["joint_coverage", "neg_mean_width"]
     return score_survey(
@@ -144,11 +150,11 @@ def cross_simulate(
 
 
 def score_survey(
-    estimator: Any,
+    estimator: BaseEstimator,
     survey: Survey,
     scorers: dict[str, Any],
     n_draws: int,
-    random_state: Any,
+    random_state: Seed,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -174,7 +180,7 @@ def score_survey(
 
 
 def _score_batch(
-    estimator: Any, survey: Survey, scorers: list[Any], seed: Any, size: int, rows: slice
+    estimator: BaseEstimator, survey: Survey, scorers: list[Any], seed: Any, size: int, rows: slice
 ) -> Array:
     tables = survey.draw(np.random.default_rng(seed), size)[rows]
     return score_outcomes(estimator, tables, survey, scorers)

@@ -18,6 +18,7 @@ from .._numerics.hypergeometric import UNBOUNDED
 from .._numerics.sampling import multinomial, multivariate_hypergeometric, repeated_samples
 from .._reading.population import read_population
 from .design import check_design
+from .estimators import innermost, simplify, supports_shortcuts
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Survey:
     @property
     def has_group_counts(self) -> bool:
         return self.n_counted > 0 or self.quotas is not None
+
+    def allows_shortcuts(self, estimator: Any) -> bool:
+        """Whether formulas may replace the list of outcomes, which two phases rule out."""
+        return supports_shortcuts(estimator) and (self.quotas is None or self.sizes_known)
 
     def tables(self, cells: Array, group_counts: Array) -> Tables:
         population = np.full(len(cells), self.size) if self.in_counts else None
@@ -119,6 +124,12 @@ class Survey:
                 probability[row] * conditional,
             )
         return self.tables(cells, seen - np.minimum(self.quotas, seen)), probability
+
+
+def read_trial(estimator: Any, population: Any, design: Any) -> tuple[Any, Survey]:
+    """Return the estimator without its idle wrappers, and the survey that it is tried on."""
+    estimator = simplify(estimator)
+    return estimator, read_survey(population, design, innermost(estimator))
 
 
 def read_survey(population: Any, design: Any, estimator: Any = None) -> Survey:

@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .._data.errors import refuse
+from .._data.types import RowsLike
 from .._numerics.arrays import Array, total
 from .._reading.frames import to_pandas
 from .._reading.truth import read_truth
 from .._reading.validation import as_array, check_fraction
 
 
-def squared_error(y_true: Any, y_pred: Any, *, per_table: bool = False) -> Any:
+def squared_error(y_true: RowsLike, y_pred: RowsLike, *, per_table: bool = False) -> float | Array:
     """Return the sum over cells of squared errors.
 
     Parameters
@@ -39,7 +41,9 @@ def squared_error(y_true: Any, y_pred: Any, *, per_table: bool = False) -> Any:
     return _mean(total(errors * errors), per_table)
 
 
-def joint_coverage(y_true: Any, intervals: Any, *, per_table: bool = False) -> Any:
+def joint_coverage(
+    y_true: RowsLike, intervals: ArrayLike, *, per_table: bool = False
+) -> float | Array:
     """Return how often all of a table's cells lie within their intervals.
 
     Parameters
@@ -66,8 +70,8 @@ def joint_coverage(y_true: Any, intervals: Any, *, per_table: bool = False) -> A
 
 
 def cell_coverage(
-    y_true: Any, intervals: Any, *, per_table: bool = False, per_cell: bool = False
-) -> Any:
+    y_true: RowsLike, intervals: ArrayLike, *, per_table: bool = False, per_cell: bool = False
+) -> float | Array:
     """Return how often a cell lies within its interval.
 
     Parameters
@@ -95,7 +99,7 @@ def cell_coverage(
     return _mean(covered if per_cell else _cell_mean(covered), per_table)
 
 
-def mean_width(intervals: Any, *, per_table: bool = False) -> Any:
+def mean_width(intervals: ArrayLike, *, per_table: bool = False) -> float | Array:
     """Return the mean over cells of upper less lower bound.
 
     Parameters
@@ -119,7 +123,7 @@ def mean_width(intervals: Any, *, per_table: bool = False) -> Any:
     return _mean(_cell_mean(upper - lower), per_table)
 
 
-def volume(intervals: Any, *, per_table: bool = False, root: bool = False) -> Any:
+def volume(intervals: ArrayLike, *, per_table: bool = False, root: bool = False) -> float | Array:
     """Return the product over cells of the widths.
 
     Parameters
@@ -148,8 +152,12 @@ def volume(intervals: Any, *, per_table: bool = False, root: bool = False) -> An
 
 
 def aberration_rate(
-    intervals: Any, *, population_size: Any = None, observed: Any = None, per_table: bool = False
-) -> Any:
+    intervals: ArrayLike,
+    *,
+    population_size: ArrayLike | None = None,
+    observed: RowsLike | None = None,
+    per_table: bool = False,
+) -> float | Array:
     """Return the share of cells whose interval reaches past what is possible.
 
     Estimators cut their bounds unless they are given ``clip=False``.
@@ -187,8 +195,12 @@ def aberration_rate(
 
 
 def interval_score(
-    y_true: Any, intervals: Any, *, confidence_level: float = 0.95, per_table: bool = False
-) -> Any:
+    y_true: RowsLike,
+    intervals: ArrayLike,
+    *,
+    confidence_level: float = 0.95,
+    per_table: bool = False,
+) -> float | Array:
     """Return the mean over cells of the width plus ``2 / α`` times any miss [1]_.
 
     Parameters
@@ -230,7 +242,7 @@ def _finite(values: Any, what: str) -> Array:
     return numbers
 
 
-def _ends(intervals: Any) -> tuple[Array, Array]:
+def _ends(intervals: ArrayLike) -> tuple[Array, Array]:
     bounds = _finite(intervals, "intervals")
     if bounds.ndim not in (2, 3) or bounds.shape[-1] != 2 or not bounds.size:
         raise ValueError(f"intervals must have shape (n_tables, n_cells, 2), not {bounds.shape}.")
@@ -239,7 +251,7 @@ def _ends(intervals: Any) -> tuple[Array, Array]:
     return lower, upper
 
 
-def _covered(y_true: Any, intervals: Any) -> Array:
+def _covered(y_true: RowsLike, intervals: ArrayLike) -> Array:
     lower, upper = _ends(intervals)
     truth = read_truth(y_true, lower.shape)
     return ((lower <= truth) & (truth <= upper)).astype(float)
@@ -249,7 +261,7 @@ def _cell_mean(values: Array) -> Array:
     return total(values) / values.shape[1]
 
 
-def _mean(values: Array, per_table: bool) -> Any:
+def _mean(values: Array, per_table: bool) -> float | Array:
     if per_table:
         return values
     return float(values.mean()) if values.ndim == 1 else values.mean(axis=0)

@@ -1,14 +1,19 @@
 """The metrics as scikit-learn scorers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._data.errors import refuse
 from .._data.tables import Tables
+from .._data.types import RowsLike
+from .._estimators.base import mean_score
 from .._estimators.forwarding import final_step, predict_interval
 from .._numerics.arrays import Array, normalize, total
 from .._reading.truth import read_truth
@@ -31,7 +36,7 @@ _COUNT_TOLERANCE = 1e-9
 class Predictions:
     """What a fitted estimator or pipeline says about `X`, computed once for several scorers."""
 
-    def __init__(self, estimator: Any, X: Any, y: Any) -> None:
+    def __init__(self, estimator: BaseEstimator, X: RowsLike | Tables, y: RowsLike | None) -> None:
         self.estimator, self.X = final_step(estimator, X)
         self.tables: Tables | None = None
         if hasattr(self.estimator, "read_tables"):
@@ -78,7 +83,7 @@ class Predictions:
         return {"population_size": self.tables.population, "observed": self.tables.flat}
 
 
-_PER_TABLE: dict[str, Callable[[Predictions], Array]] = {
+_PER_TABLE: dict[str, Callable[[Predictions], Array | float]] = {
     "neg_squared_error": lambda p: -squared_error(p.truth, p.estimates, per_table=True),
     "joint_coverage": lambda p: joint_coverage(p.truth, p.intervals, per_table=True),
     "cell_coverage": lambda p: cell_coverage(p.truth, p.intervals, per_table=True),
@@ -93,19 +98,34 @@ _PER_TABLE: dict[str, Callable[[Predictions], Array]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class Scorer:
     """A callable ``(estimator, X, y)`` for which greater is better."""
 
     name: str
+    weight_request: bool | str | None = field(default=None, repr=False, hash=False)
 
-    def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        return float(
-            np.average(self.per_table(Predictions(estimator, X, y)), weights=sample_weight)
-        )
+    def __call__(
+        self,
+        estimator: BaseEstimator,
+        X: RowsLike,
+        y: RowsLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> float:
+        return mean_score(self.per_table(Predictions(estimator, X, y)), sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn's metadata routing is to pass the tables' weights."""
+        self.weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self.weight_request)
+        return request
 
     def per_table(self, predictions: Predictions) -> Array:
-        return _PER_TABLE[self.name](predictions)
+        return np.asarray(_PER_TABLE[self.name](predictions))
 
 
 def get_scorer(name: str) -> Scorer:
@@ -113,6 +133,7 @@ def get_scorer(name: str) -> Scorer:
 
     A labelled ``y`` is matched by label, and counts and shares are converted to the
     estimator's units. The interval score is taken at the estimator's `confidence_level`.
+    Under metadata routing, ``set_score_request(sample_weight=True)`` weighs the tables.
 
     Parameters
     ----------

@@ -1,12 +1,15 @@
 """Estimates with their intervals."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, Literal, Self, TypeAlias
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from sklearn.base import BaseEstimator
 
+from .._data.types import Alternative, ColumnLike, RowsLike, TableLike
 from .._estimators.forwarding import final_step
 from .._reading.frames import to_pandas
 from .._reading.validation import check_choice, check_claim, check_columns
@@ -14,6 +17,8 @@ from .._reports.classifier import audit_classifier
 from .panels import Block, arrange, draw_intervals, is_overall
 from .rows import true_values
 from .style import PLAIN, given_axes, label_room, report_of, set_labels
+
+_Axes: TypeAlias = Axes | Sequence[Axes] | np.ndarray
 
 _NUMBERS = ["estimate", "lower", "upper"]
 _MOST_LABELS = 150
@@ -59,7 +64,11 @@ class IntervalDisplay:
     """
 
     def __init__(
-        self, report: pd.DataFrame, *, truth: Any = None, alternative: str = "two-sided"
+        self,
+        report: pd.DataFrame,
+        *,
+        truth: TableLike | None = None,
+        alternative: Alternative = "two-sided",
     ) -> None:
         self.report = report
         self.truth = truth
@@ -70,9 +79,9 @@ class IntervalDisplay:
         cls,
         report: pd.DataFrame,
         *,
-        truth: Any = None,
-        alternative: str = "two-sided",
-        ax: Any = None,
+        truth: TableLike | None = None,
+        alternative: Alternative = "two-sided",
+        ax: _Axes | None = None,
     ) -> Self:
         """Plot a report.
 
@@ -91,7 +100,13 @@ class IntervalDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, *, table: int = 0, truth: Any = None, ax: Any = None
+        cls,
+        estimator: BaseEstimator,
+        X: RowsLike,
+        *,
+        table: int = 0,
+        truth: TableLike | None = None,
+        ax: _Axes | None = None,
     ) -> Self:
         """Plot what a fitted estimator gives for one table.
 
@@ -114,7 +129,13 @@ class IntervalDisplay:
 
     @classmethod
     def from_predictions(
-        cls, y_true: Any, y_pred: Any, *, truth: Any = None, ax: Any = None, **options: Any
+        cls,
+        y_true: ColumnLike,
+        y_pred: ColumnLike,
+        *,
+        truth: TableLike | None = None,
+        ax: _Axes | None = None,
+        **options: Any,
     ) -> Self:
         """Plot the report of `audit_classifier`.
 
@@ -135,7 +156,7 @@ class IntervalDisplay:
         alternative = options.get("alternative", "two-sided")
         return cls(report, truth=truth, alternative=alternative).plot(ax)
 
-    def plot(self, ax: Any = None, *, xscale: str = "auto") -> Self:
+    def plot(self, ax: _Axes | None = None, *, xscale: Literal["auto", "linear"] = "auto") -> Self:
         """Draw the report.
 
         Parameters
