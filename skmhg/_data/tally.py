@@ -1,11 +1,15 @@
 """A sample, counted by what its items are worth to each of several sums or ratios."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from .._numerics.arrays import Array, normalize, total
+from .._numerics.arrays import Array, largest, normalize, total
+
+# With no more strata than this, merging some would cost more time than it saves.
+_FEW_STRATA = 32
 
 
 @dataclass(frozen=True)
@@ -107,15 +111,39 @@ class Tally:
         """Return the sample's own total of `values`, for each quantity."""
         return total((self.counts * values).sum(axis=0))
 
+    def means(self, values: Array) -> Array:
+        """Return the mean of `values` in each stratum's sample, or 0 without one."""
+        return (self.counts * values).sum(axis=0) / np.where(self.sampled > 0, self.sampled, 1)
+
     def most(self, values: Array) -> Array:
         """Return the largest total of `values` that the population can have."""
         highest = self.highest(values)
         in_strata = total(self.unsampled * highest)
-        return self.observed(values) + in_strata + self.unseen * highest.max(axis=1)
+        return self.observed(values) + in_strata + self.unseen * largest(highest)
 
     def least(self, values: Array) -> Array:
         """Return the smallest total of `values` that the population can have."""
         return 0.0 - self.most(-values)
+
+    def totals_at_most(self, values: Array, others: Sequence[Array]) -> list[Array]:
+        """Return the totals of the `others` in a population with the largest total of `values`."""
+        quantity, stratum = np.indices(self.unsampled.shape, sparse=True)
+        best = (values + self._barred).argmax(axis=0), quantity, stratum
+        items = self.unsampled
+        if self.unseen.any():
+            best_stratum = self.highest(values).argmax(axis=1)
+            items = items + self.unseen[:, None] * (stratum == best_stratum[:, None])
+        items = items * self._has_kinds
+        return [
+            self.observed(side) + total(items * np.broadcast_to(side, self.counts.shape)[best])
+            for side in others
+        ]
+
+    @cached_property
+    def uncertain(self) -> Array:
+        """Whether a stratum's unsampled items can differ in worth, as (quantities, strata)."""
+        varies = self.spread(self.numerator) > 0
+        return varies if self.denominator is None else varies | (self.spread(self.denominator) > 0)
 
     @cached_property
     def known_denominator(self) -> Array:
@@ -123,3 +151,53 @@ class Tally:
         assert self.denominator is not None
         least = self.least(self.denominator)
         return np.where(least == self.most(self.denominator), least, 0)
+
+    @cached_property
+    def condensed(self) -> "Tally":
+        """A tally with the same estimates and one-look bounds, but fewer strata if there are many.
+
+        Among a thousand classes, most strata show one class nothing but true negatives. Strata
+        that are alike, and show one kind only, matter through their sums and their heaviest one.
+        """
+        if self.unsampled.shape[1] <= _FEW_STRATA or self.continuous or self.unseen.any():
+            return self
+        merged = self._like_the_commonest() & (self.sampled > 2) & (self.unsampled > 0)
+        weight = merged * self.unsampled / np.maximum(self.sampled, 1)
+        quantity = np.arange(len(self))[:, None]
+        merged[quantity, weight.argmax(axis=1, keepdims=True)] = False
+        n_left = (~merged).sum(axis=1).max() + 1
+        if 2 * n_left > merged.shape[1]:
+            return self
+        left = np.argsort(merged, axis=1, kind="stable")[:, :n_left]
+
+        def taken(values: Array) -> Array:
+            return np.broadcast_to(values, (*values.shape[:-2], *merged.shape))[..., quantity, left]
+
+        def added_up(values: Array) -> Array:
+            """Put the strata that are left out into the last one, which is like them."""
+            kept = taken(values).astype(float)
+            kept[..., -1] += total(values) - total(kept)
+            return kept
+
+        return Tally(
+            added_up(self.counts),
+            taken(self.possible),
+            taken(self.numerator),
+            None if self.denominator is None else taken(self.denominator),
+            added_up(self.unsampled),
+            self.unseen,
+            guess=None if self.guess is None else taken(self.guess),
+        )
+
+    def _like_the_commonest(self) -> Array:
+        """Mark the strata that show one kind, and are like the first two neighbours that agree."""
+        seen = self.counts > 0
+        traits = [seen, self.possible, self.numerator]
+        traits += [] if self.denominator is None else [self.denominator]
+        traits = [np.broadcast_to(trait, seen.shape) for trait in traits]
+        agree = np.logical_and.reduce(
+            [(t[..., :_FEW_STRATA] == t[..., 1 : _FEW_STRATA + 1]).all(axis=0) for t in traits]
+        )
+        model = ..., np.arange(len(self))[:, None], agree.argmax(axis=1, keepdims=True)
+        alike = np.logical_and.reduce([(t == t[model]).all(axis=0) for t in traits])
+        return alike & (seen[model].sum(axis=0) == 1)

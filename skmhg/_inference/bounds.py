@@ -14,6 +14,7 @@ from .ratios import fieller_bounds, ratio_range
 
 def certain_bounds(tally: Tally) -> Array:
     """Return the least and the most that each quantity can be, as (quantities, 2)."""
+    tally = tally.condensed
     if tally.denominator is not None:
         return ratio_range(tally)
     return np.stack([tally.least(tally.numerator), tally.most(tally.numerator)], axis=-1)
@@ -25,7 +26,7 @@ def tally_bounds(tally: Tally, claim: Claim) -> tuple[Array, Array]:
     Returns the bounds (quantities, 2), of which an unwanted end is the certain one, and whether
     each interval is guaranteed.
     """
-    claim = replace(claim, simultaneous=False)
+    tally, claim = tally.condensed, replace(claim, simultaneous=False)
     certain = certain_bounds(tally)
     bounds, guaranteed = certain.copy(), certain[:, 0] == certain[:, 1]
     rest = ~guaranteed

@@ -26,7 +26,7 @@ _SMALL_FRACTION = 0.05
 class _OneCount(NamedTuple):
     """Totals of `base` plus `unknown` items, each of which is worth `high` or `low`.
 
-    Those three are complex, numerator + 1j × denominator, so that kinds compare as a whole. The
+    Those three have a first axis for the numerator and, if there is one, the denominator. The
     quantity rises with the number of high items, of which a `sample` showed `n_high`.
     """
 
@@ -43,60 +43,59 @@ def one_count_bounds(tally: Tally, claim: Claim, wanted: Array) -> tuple[Array, 
 
     Returns their positions, their bounds, and whether those are guaranteed.
     """
-    is_open = tally.spread(tally.numerator) > 0
-    if tally.denominator is not None:
-        is_open |= tally.spread(tally.denominator) > 0
-    is_open &= (tally.expanded > 0) & (not tally.continuous)
+    is_open = tally.uncertain & (tally.expanded > 0) & (not tally.continuous)
     (at,) = np.nonzero(wanted & (is_open.sum(axis=1) == 1))
     if len(at):
         problems, decided, proven = _reduce(tally[at], is_open[at])
         if decided.any():
-            totals = _totals(_OneCount(*(part[decided] for part in problems)), claim)
-            bounds = totals.real if tally.denominator is None else _ratios(totals)
+            totals = _totals(_OneCount(*(part[..., decided] for part in problems)), claim)
+            bounds = totals[0] if tally.denominator is None else _ratios(totals)
             return at[decided], bounds, proven[decided]
     return at[:0], np.empty((0, 2)), wanted[:0]
 
 
 def _reduce(tally: Tally, is_open: Array) -> tuple[_OneCount, Array, Array]:
     """Describe each quantity's one open stratum; say if that decides it, and does so provably."""
-    is_ratio = tally.denominator is not None
-    worth = tally.numerator + 1j * (0 if tally.denominator is None else tally.denominator)
-    worth = np.broadcast_to(worth, tally.counts.shape)
-    settled = total(np.where(is_open, 0, tally.unsampled * _first(worth, tally.possible)))
-    base = tally.observed(worth) + settled
+    sides = [side for side in (tally.numerator, tally.denominator) if side is not None]
+    settled = tally.unsampled * ~is_open
+    base = np.array([tally.observed(side) + total(settled * tally.highest(side)) for side in sides])
+    worth = np.array([np.broadcast_to(side, tally.counts.shape) for side in sides])
+    worthless = ~worth.any(axis=0)
     stratum = ..., np.arange(len(tally)), is_open.argmax(axis=1)
     own, possible, counts = worth[stratum], tally.possible[stratum], tally.counts[stratum]
     unknown = tally.unsampled[stratum] + tally.unseen
 
     # A ratio that this stratum holds whole can set aside the items that are worth nothing.
-    matters = (tally.sampled + tally.expanded > 0) & (tally.possible & (worth != 0)).any(axis=0)
-    conditional = is_ratio & ~(matters & ~is_open).any(axis=1)
+    matters = (tally.sampled + tally.expanded > 0) & (tally.possible & ~worthless).any(axis=0)
+    conditional = (tally.denominator is not None) & ~(matters & ~is_open).any(axis=1)
     conditional &= counts.sum(axis=0) <= _SMALL_FRACTION * unknown
-    set_aside = possible & conditional & (own == 0)
+    set_aside = possible & conditional & worthless[stratum]
     size_known = ~set_aside.any(axis=0) & (tally.unseen == 0)
     possible = possible & ~set_aside
 
     first = _first(own, possible)
-    second = _first(own, possible & (own != first))
-    decided = ((own == first) | (own == second) | ~possible).all(axis=0)
-    decided &= (possible & (own != first)).any(axis=0)
-    # Unseen items could fall in any stratum, and be of any kind that is possible there.
-    alike = (worth == first[:, None]) | (worth == second[:, None]) | (worth == 0)
-    decided &= (tally.unseen == 0) | (conditional & (alike | ~tally.possible).all(axis=(0, 2)))
+    differs = possible & ~_is_worth(own, first)
+    second = _first(own, differs)
+    decided = differs.any(axis=0) & (_is_worth(own, second) | ~differs).all(axis=0)
+    if tally.unseen.any():
+        # Unseen items could fall in any stratum, and be of any kind that is possible there.
+        alike = _is_worth(worth, first[..., None]) | _is_worth(worth, second[..., None])
+        alike |= worthless | ~tally.possible
+        decided &= (tally.unseen == 0) | (conditional & alike.all(axis=(0, 2)))
 
-    rising = first.real > second.real
-    if is_ratio:
+    rising = first[0] > second[0]
+    if tally.denominator is not None:
         all_first, all_second = base + unknown * first, base + unknown * second
-        rising = all_first.real * all_second.imag > all_second.real * all_first.imag
+        rising = all_first[0] * all_second[1] > all_second[0] * all_first[1]
     high, low = np.where(rising, first, second), np.where(rising, second, first)
-    count = (counts * (own == high)).sum(axis=0)
-    problems = _OneCount(base, high, low, unknown, count, count + (counts * (own == low)).sum(0))
+    n_high, n_low = ((counts * _is_worth(own, value)).sum(axis=0) for value in (high, low))
+    problems = _OneCount(base, high, low, unknown, n_high, n_high + n_low)
     return problems, decided, size_known | (unknown > MAX_POPULATION)
 
 
 def _totals(problems: _OneCount, claim: Claim) -> Array:
     """Return the totals at both ends of the exact interval for the number of high items."""
-    base, high, low, unknown, count, sample = (part[:, None] for part in problems)
+    base, high, low, unknown, count, sample = (part[..., None] for part in problems)
     unlimited = unknown > MAX_POPULATION
     size = np.where(unlimited, UNBOUNDED, unknown + sample)
     more_high = count_bounds(count, sample, size, replace(claim, simultaneous=False))[:, 0] - count
@@ -106,10 +105,15 @@ def _totals(problems: _OneCount, claim: Claim) -> Array:
 
 def _ratios(totals: Array) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = totals.real / totals.imag
+        ratios = totals[0] / totals[1]
     return np.where(np.isnan(ratios), [-np.inf, np.inf], ratios)
 
 
-def _first(values: Array, where: Array) -> Array:
-    """Return the value of the first kind that `where` allows."""
-    return np.take_along_axis(values, where.argmax(axis=0)[None], axis=0)[0]
+def _first(worth: Array, where: Array) -> Array:
+    """Return the `worth` (sides, kinds, quantities) of the first kind that `where` allows."""
+    return worth[:, where.argmax(axis=0), np.arange(worth.shape[-1])]
+
+
+def _is_worth(worth: Array, value: Array) -> Array:
+    """Mark the kinds that have this value both above and below the line."""
+    return (worth == value[:, None]).all(axis=0)

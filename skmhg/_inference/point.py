@@ -4,34 +4,53 @@ import numpy as np
 
 from .._data.tally import Tally
 from .._numerics.arrays import Array, total
-from .approximate import between_strata, stratum_moments
+from .cumulants import between_strata, within_strata
 
 
 def point_estimates(tally: Tally) -> tuple[Array, Array, Array]:
     """Return the stratified estimates, their standard errors and the labels that they rest on.
 
-    An estimate is NaN if most of the items that it is about lie in strata without a label. A
-    ratio that is certain to be 0/0 counts as 0, as in scikit-learn.
+    An estimate is NaN if it is `unfounded`. A ratio that is certain to be 0/0 counts as 0, as in
+    scikit-learn.
     """
-    uncertain = tally.spread(tally.numerator) > 0
-    guessed = (tally.sampled == 0) & uncertain
+    tally = tally.condensed
+    estimate = top = estimated_total(tally, tally.numerator)
     if tally.denominator is None:
-        estimate = estimated_total(tally, tally.numerator)
-        at_stake = (tally.sampled + tally.expanded) * uncertain
-        unfounded = 2 * total(at_stake * guessed) > total(at_stake)
-        unfounded &= tally.most(tally.numerator) > tally.least(tally.numerator)
         std_error, n_labelled = standard_error(tally, tally.numerator), total(tally.sampled)
     else:
-        top, bottom = (estimated_total(tally, v) for v in (tally.numerator, tally.denominator))
-        estimate = np.divide(top, bottom, out=np.where(top > 0, np.inf, 0.0), where=bottom > 0)
-        guessed |= (tally.sampled == 0) & (tally.spread(tally.denominator) > 0)
-        unlabelled = total(tally.expanded * _stratum_means(tally, tally.denominator) * guessed)
-        unobserved = (top == 0) & (bottom == 0) & (tally.most(tally.denominator) > 0)
-        unfounded = (2 * unlabelled > bottom) | (unobserved & ~_numerator_sampled(tally))
+        bottom = estimated_total(tally, tally.denominator)
+        infinite = np.where(top == 0, 0, np.copysign(np.inf, top))
+        estimate = np.divide(top, bottom, out=infinite, where=bottom > 0)
         std_error = standard_error(tally, linearised(tally, estimate, bottom))
         std_error[np.isinf(estimate)] = np.nan
         n_labelled = tally.observed((tally.denominator > 0) | (tally.numerator != 0))
-    return np.where(unfounded, np.nan, estimate), np.where(unfounded, np.nan, std_error), n_labelled
+        if (unobserved := (top == 0) & (bottom == 0)).any():
+            unobserved &= (tally.most(tally.denominator) > 0) & ~_numerator_sampled(tally)
+            estimate[unobserved] = np.nan
+    estimate = np.where(unfounded(tally), np.nan, estimate)
+    return estimate, np.where(np.isnan(estimate), np.nan, std_error), n_labelled
+
+
+def unfounded(tally: Tally) -> Array:
+    """Mark the estimates that rest more on strata without a label than on the others.
+
+    Those strata then hold most of a sum's uncertain items, most of a ratio's estimated denominator,
+    or most of the estimated numerator of a share.
+    """
+    if tally.sampled.all():
+        return np.zeros(len(tally), dtype=bool)
+    guessed = (tally.sampled == 0) & tally.uncertain
+    if tally.denominator is None:
+        at_stake = (tally.sampled + tally.expanded) * tally.uncertain
+        is_open = tally.most(tally.numerator) > tally.least(tally.numerator)
+        return is_open & (2 * total(at_stake * guessed) > total(at_stake))
+
+    def mostly_guessed(values: Array) -> Array:
+        guess = total(tally.expanded * _stratum_means(tally, values) * guessed)
+        return 2 * guess > estimated_total(tally, values)
+
+    is_share = (tally.numerator >= 0).all(axis=(0, 2))
+    return mostly_guessed(tally.denominator) | (is_share & mostly_guessed(tally.numerator))
 
 
 def _numerator_sampled(tally: Tally) -> Array:
@@ -60,20 +79,21 @@ def standard_error(tally: Tally, values: Array) -> Array:
 
     A stratum without a label adds the largest variance that its mean can have.
     """
-    spread = tally.spread(values)
-    within = stratum_moments(tally, values, spread)
-    variance = total(
-        np.where(tally.sampled > 0, within.variance, (tally.expanded * spread) ** 2 / 4)
-    )
+    mean, highest = _stratum_means(tally, values), tally.highest(values)
+    spread = highest + tally.highest(-values)
+    within = within_strata(tally, values - mean, highest - mean, spread).variance.sum(axis=0)
+    variance = total(np.where(tally.sampled > 0, within, (tally.expanded * spread) ** 2 / 4))
     if tally.unseen.any():
-        variance += between_strata(tally, _stratum_means(tally, values)).variance
+        _, between = between_strata(tally.sampled + tally.unsampled, mean, tally.unseen)
+        variance += between.variance.sum(axis=(0, 2))
     return np.sqrt(variance)
 
 
 def _stratum_means(tally: Tally, values: Array) -> Array:
-    counts = tally.counts
-    if not tally.sampled.all():
-        guess = tally.possible if tally.guess is None else tally.guess
-        counts = np.where(tally.sampled > 0, counts, guess)
+    """Return each stratum's sample mean, or the guess's where it has no sample."""
+    if tally.sampled.all():
+        return tally.means(values)
+    guess = tally.possible if tally.guess is None else tally.guess
+    counts = np.where(tally.sampled > 0, tally.counts, guess)
     weight = counts.sum(axis=0)
     return (counts * values).sum(axis=0) / np.where(weight > 0, weight, 1)

@@ -1,0 +1,121 @@
+"""The cumulants of a stratified total, split into its upward and its downward part.
+
+In the Bayesian bootstrap, each sampled unit's residual enters the total with an exponential
+weight. So the residuals above their stratum's mean add up to nearly a gamma variable, and those
+below it to another. Each is described by its variance, and by its scale: the size of its steps.
+
+References
+----------
+Cochran (1977), Sampling Techniques, third edition. Wiley.
+Lo (1988), A Bayesian bootstrap for a finite population. Annals of Statistics 16, 1684-1695.
+Rubin (1981), The Bayesian bootstrap. Annals of Statistics 9, 130-134.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.tally import Tally
+from .._numerics.arrays import Array, total
+
+# Keeps 0/0 at 0; far below any count, and its square does not underflow.
+TINY = 1e-100
+
+
+class Parts(NamedTuple):
+    """The `variance` and the `scale` of the upward and the downward part, on the first axis."""
+
+    variance: Array
+    scale: Array
+
+    def summed(self) -> "Parts":
+        """Add up the independent gammas on the last axis.
+
+        The upward sum keeps its third cumulant, which decides its long tail. The downward sum
+        keeps its mean (Satterthwaite), so that one large step cannot cut its short tail off.
+        """
+        (up, down), variance = self.variance, total(self.variance)
+        up_scale = total(up * self.scale[0]) / (variance[0] + TINY)
+        down_scale = variance[1] / (total(down / (self.scale[1] + TINY)) + TINY)
+        return Parts(variance, np.array([up_scale, down_scale]))
+
+    def beside(self, other: "Parts") -> "Parts":
+        """Return the gammas of both, along the last axis."""
+        return Parts(*(np.concatenate(pair, axis=-1) for pair in zip(self, other, strict=True)))
+
+
+def within_strata(tally: Tally, residuals: Array, gap: Array, spread: Array) -> Parts:
+    """Return each stratum's parts, as (2, quantities, strata).
+
+    A stratum's possible values have the range `spread`, which ends `gap` above its mean.
+    """
+    variance, scale = _urn(tally.counts, residuals, tally.sampled, tally.expanded)
+    if (pair := tally.sampled == 2).any():
+        upward = _upward_share(tally, pair, np.add(*variance), gap, spread)[:, None]
+        variance = np.where(pair, np.array([upward, 1 - upward]) * np.add(*variance), variance)
+    if (single := (tally.sampled == 1) & (tally.expanded > 0) & (spread > 0)).any():
+        collapsed = _collapsed_variance(tally, single, gap, spread)
+        variance = np.where(single, collapsed, variance)
+        scale = np.where(single, np.sqrt(collapsed), scale)
+    return Parts(variance, scale)
+
+
+def between_strata(sizes: Array, means: Array, unseen: Array) -> tuple[Array, Parts]:
+    """Return the mean of the `unseen` items, and the parts that their unknown strata add.
+
+    The `sizes` (quantities, strata) are a random sample, and the parts are (2, quantities, 1).
+    """
+    n_seen = total(sizes)
+    mean = total(sizes * means) / (n_seen + TINY)
+    residuals = (means.T - mean)[..., None]
+    return mean, _urn(sizes.T[..., None], residuals, n_seen[:, None], unseen[:, None])
+
+
+def _urn(counts: Array, residuals: Array, sampled: Array, unsampled: Array) -> Parts:
+    """Return the parts of a total whose `unsampled` units follow the sample as in Pólya's urn.
+
+    A unit stands for a = unsampled / sampled others, whose number has the variance a (1 + a) and
+    the scale a + 1/2. With the jackknife's factor n / (n - 1), the two variances add up to the
+    unbiased one (Cochran 1977, theorem 5.5).
+    """
+    above = np.maximum(residuals, 0)
+    below = above - residuals
+    up_squares, down = counts * above * above, counts * below
+    squares = np.array([up_squares.sum(axis=0), (down * below).sum(axis=0)])
+    step = np.array(
+        [
+            (up_squares * above).sum(axis=0) / (squares[0] + TINY),
+            squares[1] / (down.sum(axis=0) + TINY),
+        ]
+    )
+    others, jackknife = unsampled / np.maximum(sampled, 1), sampled / np.maximum(sampled - 1, 1)
+    return Parts(others * (1 + others) * jackknife * squares, (others + 0.5) * jackknife * step)
+
+
+def _upward_share(tally: Tally, pair: Array, variance: Array, gap: Array, spread: Array) -> Array:
+    """Two units show no skew, so return the most of their strata's variance that can be upward.
+
+    If a share p of a stratum is at the top of its range and q at the bottom, then q of its variance
+    pq is upward. Over the strata that is at most Σq² / Σq, by Jensen's inequality, and the product
+    of the two units' gaps estimates q² without bias.
+    """
+    weight = pair * tally.expanded * (tally.expanded + 2) / 4
+    both_gaps = total(weight * gap * gap - pair * variance / 4)
+    return np.clip(both_gaps / (total(weight * gap * spread) + TINY), 0, 1)
+
+
+def _collapsed_variance(tally: Tally, single: Array, gap: Array, spread: Array) -> Array:
+    """One unit shows no spread, so take its residual from the other strata's mean.
+
+    That overstates the variance (collapsed strata: Cochran 1977, section 5A.12). Strata differ in
+    their values, so each mean is placed within its own range. A few such residuals can all be 0 by
+    chance, so each part also gets the most that one of these strata can vary: a quarter of the
+    squared range, shared among them.
+    """
+    size = np.where((tally.sampled > 0) & (spread > 0), tally.sampled + tally.expanded, 0)
+    place = gap / (spread + TINY)
+    others = total(size)[:, None] - size
+    average = (total(size * place)[:, None] - size * place) / np.maximum(others, 1)
+    residual = np.where(others > 0, average - place, 0)
+    shared = 0.25 / np.maximum(single.sum(axis=1, keepdims=True), 1)
+    return (np.maximum([residual, -residual], 0) ** 2 + shared) * (size * spread) ** 2
