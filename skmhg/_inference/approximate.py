@@ -27,8 +27,8 @@ from .cumulants import TINY, Parts, between_strata, within_strata
 # The three tuned constants, all of the adverse unit's weight. They were set on enumerated
 # populations (the benchmark "corners", with its tuning seed), and on the widths for the scored and
 # the judged populations. Two tails fade faster, since both seldom miss at their worst at once.
-_FADING_TWO_SIDED = 8.5
-_FADING_ONE_SIDED = 3.3
+_FADING_TWO_SIDED = 7.5
+_FADING_ONE_SIDED = 3.0
 _LATTICE_POWER = 4
 
 
