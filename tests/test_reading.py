@@ -22,6 +22,7 @@ from skmhg import (
     estimate_totals,
 )
 from skmhg._data.labels import encode
+from skmhg._reading.confusion import read_confusion
 from skmhg._reading.frames import to_pandas
 from skmhg.planning import allocate, draw_sample
 
@@ -472,3 +473,13 @@ def test_bad_weights_are_named(options, message):
 
 def test_cells_that_a_list_of_counts_omits_are_empty():
     assert_array_equal(as_row({("a", "x"): 3, ("b", "y"): 4}), [[3, 0, 0, 4]])
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_items_not_found_are_no_class_of_a_confusion_matrix(labelled):
+    table, unknown = [[49, 1, 3], [5, 45, 0]], 2
+    if labelled:
+        table, unknown = pd.DataFrame(table, ["a", "b"], ["a", "b", "cloud"]), "cloud"
+    tables = read_confusion(table, [900, 100], unknown=unknown)
+    assert tables.cells.tolist() == [CONFUSION]
+    assert (tables.unknown.tolist(), tables.seen.tolist()) == ([[3, 0]], [[900, 100]])

@@ -135,3 +135,8 @@ def test_ratios_at_the_edges():
 def test_bad_choices_are_named(cells, message):
     with pytest.raises(ValueError, match=message):
         estimate_sum(TABLE, cells)
+
+
+def test_ragged_rows_are_named():
+    with pytest.raises(ValueError, match="differ in length"):
+        estimate_sum([[1, 2], [3]], 1)

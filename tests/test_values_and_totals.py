@@ -371,3 +371,9 @@ def test_many_tables_and_lone_labels_with_items_not_found():
     pd.testing.assert_frame_equal(found, expected)
     lone = estimate_totals({"ok": 18, "lost": 2}, population_size=200, unknown="lost")
     assert lone["lower"].item() == estimate_totals([18, 2], population_size=200)["lower"][0]
+
+
+def test_an_item_not_found_may_be_anywhere_within_the_bounds():
+    options = {"values": {"dented": 5}, "bounds": (-2, 30), "population_size": 12}
+    census = estimate_sum({"ok": 6, "lost": 2, "dented": 4}, unknown="lost", **options)
+    assert census[["estimate", "lower", "upper"]].to_numpy().tolist() == [[24, 16, 80]]

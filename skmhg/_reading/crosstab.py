@@ -120,7 +120,8 @@ def _refuse_named_numbers(names: list[Any]) -> None:
             f"The table's rows have only numbers, so its column {show(names[0])} may hold labels "
             f"or counts. If labels, pass table.set_index({names[0]!r}), or name that column "
             "'group', or a list's last column 'count'. If all are counts, pass table.to_numpy(), "
-            "or table.rename_axis('group') to keep the names."
+            "or table.rename_axis('group') to keep the names. If each row is an item, count "
+            "them with Tabulator, or call estimate_mean."
         )
 
 

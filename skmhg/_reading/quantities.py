@@ -93,7 +93,7 @@ def read_sums(
         worth = np.where(counted, worth, 0)
         if bounds is not None:
             _check_within(worth, bounds, layout)
-            worth = np.hstack([worth, counted.any(axis=1)[:, None] * bounds])
+            worth = np.hstack([worth, np.outer(counted.any(axis=1), bounds)])
         sums[name] = CellValues.of(worth, continuous=bounds is not None)
     return sums
 

@@ -21,7 +21,7 @@ from .frames import is_numbered
 from .groups import match_groups, refuse_transposed, refuse_unordered
 from .margins import refuse_margins, refuse_total_table
 from .rows import read_rows
-from .validation import as_sample, check_names, check_whole, is_number
+from .validation import as_array, as_sample, check_names, check_whole, is_number
 
 
 def read_table(
@@ -101,7 +101,7 @@ def refuse_uncounted(table: Any, *choices: Any) -> None:
     if isinstance(table, pd.Series):
         bare = is_numbered(table.index) and not names_a_count(table.name)
     else:
-        bare = not isinstance(table, dict) and np.ndim(table) == 1
+        bare = not isinstance(table, dict) and as_array(table, "The table").ndim == 1
     if not bare or len(table) <= MAX_BARE_CATEGORIES:
         return
     # A mask, or a value for every entry, shows that the entries are categories.

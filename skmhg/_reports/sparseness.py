@@ -38,8 +38,18 @@ def describe_sparseness(
         For each table: ``n_cells``, ``sample_size``, ``zero_cells``, ``small_cells`` (counts of
         1 to 5), ``range`` (largest less smallest count) and ``sparseness``. The last is "not
         sparse", "mild", "moderate" or "severe" by the odds-ratio rule of Subbiah and
-        Srinivasan (2008), and "not 2x2" for other shapes. Either empty diagonal counts as
-        mild, and an empty table as severe.
+        Srinivasan (2008), and "not 2x2" for other shapes.
+
+    Notes
+    -----
+    The table ``[[a, b], [c, d]]`` is classed by its zeros, with their ε = 0.5:
+
+    - One, with ``o`` opposite and ``u``, ``v`` beside it: mild if ``o <= u + v``, moderate if
+      ``o <= u + v + 2uv``, else severe.
+    - A row or column, with ``o`` whichever of ``a`` and ``d`` is left and ``u`` the other count:
+      mild if ``o <= 2u(u + 1)``, else severe.
+    - Three: moderate if ``a`` or ``c`` is left, else severe.
+    - Either diagonal is mild, and four are severe. The authors' two programs disagree on these.
 
     References
     ----------

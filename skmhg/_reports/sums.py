@@ -75,7 +75,8 @@ def estimate_sum(
         correction, and sums are in the unit of the weights.
     unknown : label, optional
         The category of items that were drawn but could not be found or inspected. The estimate
-        rests on the others, and each bound takes these at their least favourable.
+        rests on the others, and each bound takes these at their least favourable. Values
+        and choices of cells leave this category out.
     per : str, list of str, dict or Series, optional
         For many tables. By default they are added up. ``"table"`` reports each by itself; names
         of index levels, or a mapping from table to region, report each region.
@@ -297,7 +298,8 @@ def estimate_ratio(
         correction, and sums are in the unit of the weights.
     unknown : label, optional
         The category of items that were drawn but could not be found or inspected. The estimate
-        rests on the others, and each bound takes these at their least favourable.
+        rests on the others, and each bound takes these at their least favourable. Values
+        and choices of cells leave this category out.
     per : str, list of str, dict or Series, optional
         For many tables. By default they are added up. ``"table"`` reports each by itself; names
         of index levels, or a mapping from table to region, report each region.

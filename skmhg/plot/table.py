@@ -1,5 +1,6 @@
 """A table as a heat map."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -79,7 +80,9 @@ class TableDisplay:
         """
         return cls(report_of(estimator, X, table)).plot(ax)
 
-    def plot(self, ax: Axes | None = None, *, cmap: str | Colormap = "Blues") -> Self:
+    def plot(
+        self, ax: Axes | Sequence[Axes] | None = None, *, cmap: str | Colormap = "Blues"
+    ) -> Self:
         """Draw on `ax` (one Axes, or two to add the widths of a large table) or a new figure."""
         numbers = ["estimate", "lower", "upper"]
         report = to_pandas(self.report)
@@ -95,7 +98,7 @@ class TableDisplay:
         down, across = list(map(shorten, groups)), list(map(shorten, categories))
 
         written = max(len(down), len(across)) <= _MOST_WRITTEN
-        n_panels = (1 if written else 2) if ax is None else min(np.size(ax), 2)
+        n_panels = (1 if written else 2) if ax is None else min(np.asarray(ax).size, 2)
         top = np.nanmax(values)
         style = ",.0f" if top > 1 else ".3f"
         if written:
