@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
 from skmhg import audit_classifier, audit_table
 
+by_class = partial(audit_classifier, stratified=True)
 NUMBERS = ["estimate", "lower", "upper"]
 
 
@@ -59,21 +62,19 @@ def test_coverage(stratified):
 
 
 def test_all_forms_give_one_report():
-    expected = audit_classifier(PARTIAL, PREDICTED)
+    expected = by_class(PARTIAL, PREDICTED)
     assert expected["label"].tolist()[:3] == ["all", 0, 1]
     names = np.array(["007", "a", "b", "c"], dtype=object)
     text = np.where(np.isnan(PARTIAL), "", names[TRUTH])
     index = np.arange(3000)[::-1] * 2
     table = pd.crosstab(names[PREDICTED[:200]], names[TRUTH[:200]])
     for report in (
-        audit_classifier(PARTIAL, PREDICTED),
-        audit_classifier([name or None for name in text], names[PREDICTED].tolist()),
-        audit_classifier(pd.Categorical(text), names[PREDICTED].astype(str)),
-        audit_classifier(pd.array(PARTIAL, dtype="Int8"), PREDICTED.astype(np.uint8)),
-        audit_classifier(np.ma.masked_invalid(PARTIAL), PREDICTED),
-        audit_classifier(
-            pd.Series(PARTIAL, index).dropna().sort_index(), pd.Series(PREDICTED, index)
-        ),
+        by_class(PARTIAL, PREDICTED),
+        by_class([name or None for name in text], names[PREDICTED].tolist()),
+        by_class(pd.Categorical(text), names[PREDICTED].astype(str)),
+        by_class(pd.array(PARTIAL, dtype="Int8"), PREDICTED.astype(np.uint8)),
+        by_class(np.ma.masked_invalid(PARTIAL), PREDICTED),
+        by_class(pd.Series(PARTIAL, index).dropna().sort_index(), pd.Series(PREDICTED, index)),
         audit_table(table.iloc[:, ::-1], pd.Series(names[PREDICTED]).value_counts()),
     ):
         assert_allclose(report[NUMBERS], expected[NUMBERS], rtol=1e-9)
@@ -83,17 +84,17 @@ def test_estimates_are_scikit_learns_with_weights():
     truth, predicted = TRUTH[:200], PREDICTED[:200]
     weights = (np.bincount(PREDICTED) / np.bincount(predicted))[predicted]
     expected = true_metrics(truth, predicted, weights)
-    assert_allclose(audit_classifier(PARTIAL, PREDICTED)["estimate"], expected)
+    assert_allclose(by_class(PARTIAL, PREDICTED)["estimate"], expected)
 
 
 def test_boolean_classes():
-    expected = audit_classifier(np.sign(PARTIAL), np.sign(PREDICTED))[NUMBERS]
-    assert_allclose(audit_classifier(np.sign(PARTIAL), PREDICTED > 0)[NUMBERS], expected)
+    expected = by_class(np.sign(PARTIAL), np.sign(PREDICTED))[NUMBERS]
+    assert_allclose(by_class(np.sign(PARTIAL), PREDICTED > 0)[NUMBERS], expected)
 
 
 def test_an_unlabelled_class_and_one_never_predicted():
     y_pred = ["a"] * 50 + ["b"] * 50
-    report = audit_classifier(["a"] * 18 + ["c"] * 2 + [None] * 80, y_pred).set_index(
+    report = by_class(["a"] * 18 + ["c"] * 2 + [None] * 80, y_pred, labels=list("abc")).set_index(
         ["metric", "label"]
     )
     report = report[NUMBERS]
@@ -107,7 +108,9 @@ def test_an_unlabelled_class_and_one_never_predicted():
 
 def test_a_table_with_classes_on_one_side_only():
     table = pd.DataFrame({"c": [2], "a": [18]}, index=["a"])
-    expected = audit_classifier(["a"] * 18 + ["c"] * 2 + [None] * 80, ["a"] * 50 + ["b"] * 50)
+    expected = by_class(
+        ["a"] * 18 + ["c"] * 2 + [None] * 80, ["a"] * 50 + ["b"] * 50, labels=list("abc")
+    )
     pd.testing.assert_frame_equal(audit_table(table, {"a": 50, "b": 50}), expected)
     with pytest.raises(ValueError, match="no label in common"):
         audit_table(table.add_prefix("true "), [50])
@@ -116,8 +119,8 @@ def test_a_table_with_classes_on_one_side_only():
 
 
 def test_a_single_class_and_no_labels():
-    assert 0.7 < audit_classifier(["a"] * 20 + [None] * 80, ["a"] * 100)["lower"][0] < 0.9
-    assert audit_classifier([None] * 4, list("aabb")).loc[0, ["lower", "upper"]].tolist() == [0, 1]
+    assert 0.7 < by_class(["a"] * 20 + [None] * 80, ["a"] * 100)["lower"][0] < 0.9
+    assert by_class([None] * 4, list("aabb")).loc[0, ["lower", "upper"]].tolist() == [0, 1]
 
 
 def test_a_rare_class_may_hide_in_a_large_group():
@@ -136,12 +139,12 @@ def test_a_rare_class_may_hide_in_a_large_group():
         (pd.Series([1, 0], [1, 7]), pd.Series([1, 0, 1]), "item 7"),
         ([1, 0], [1, None], "y_pred is missing for item 1"),
         ([1, 0], [0.9, 0.2], "not scores"),
-        ([1, 0], [[0.9, 0.1], [0.2, 0.8]], "one class per item"),
+        ([1, 0], [[0.9, 0.1], [0.2, 0.8]], "one entry per item"),
         ([1, -1], [1, 0], "replace it with None"),
         (["a", "N/A"], ["a", "b"], "replace it with None"),
         (["Cat", "dog"], ["cat", "dog"], "differ only"),
         (["1", "0"], [1, 0], "differ only"),
-        (["cat", "dog"], [1, 0], "no label in common"),
+        (["cat", "dog"], [1, 0], "name them alike"),
         ([None] * 2000, np.arange(2000), "identifiers"),
         ([], [], "empty"),
     ],
@@ -152,7 +155,7 @@ def test_bad_input_is_named(y_true, y_pred, message):
 
 
 def test_declared_labels():
-    report = audit_classifier([-1, "A", None], ["a", "A", "a"], labels=["a", "A", -1])
+    report = audit_classifier([-1, "A", "a"], ["a", "A", "a"], labels=["a", "A", -1])
     assert report["label"].tolist()[1:4] == ["a", "A", -1]
     with pytest.raises(ValueError, match="'b' is not among labels"):
         audit_classifier(["b"], ["a"], labels=["a"])

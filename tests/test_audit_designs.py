@@ -77,7 +77,9 @@ def test_a_census_gives_scikit_learns_metrics_in_every_slice():
 
 def test_a_census_averages_absent_classes_as_scikit_learn_does():
     true, predicted = [0, 0, 1, 1, 3], [0, 2, 1, 1, 1]
-    report = audit_classifier(true, predicted, population_size=5, metrics=OVERALL[1:])
+    report = audit_classifier(
+        true, predicted, population_size=5, labels=range(4), metrics=OVERALL[1:]
+    )
     macro = metrics.precision_recall_fscore_support(
         true, predicted, average="macro", zero_division=0
     )
@@ -104,12 +106,11 @@ def test_a_fully_labelled_set_is_a_sample_from_an_unlimited_population():
 
 def test_a_test_set_with_a_gap_must_say_what_it_stands_for():
     true, predicted = [None, *TEST_SET[0][1:]], TEST_SET[1]
-    for options in ({}, {"stratified": False}):
-        with pytest.raises(ValueError, match=r"population_size=np\.inf"):
-            audit_classifier(true, predicted, **options)
-    found = audit_classifier(true, predicted, population_size=np.inf)
+    with pytest.raises(ValueError, match=r"population_size=np\.inf"):
+        audit_classifier(true, predicted, stratified=False)
+    found = audit_classifier(true, predicted, population_size=np.inf, stratified=False)
     assert_allclose(found[NUMBERS], audit_classifier(*TEST_SET)[NUMBERS], atol=0.02)
-    whole = audit_classifier(true, predicted, population_size=200)
+    whole = audit_classifier(true, predicted, population_size=200, stratified=False)
     assert (whole["upper"] - whole["lower"] < 0.03).all()
 
 
@@ -144,7 +145,7 @@ def test_stehmans_example():
 def test_the_sample_alone_gives_the_report_of_the_whole_file():
     y_true = labels_for(ITEMS, np.random.default_rng(1), 30, "a")
     sample, sizes = ITEMS[y_true.notna()], ITEMS["a"].value_counts()
-    expected = audit_classifier(y_true, ITEMS["a"], **ALL)
+    expected = audit_classifier(y_true, ITEMS["a"], stratified=True, **ALL)
     for report in (
         audit_classifier(sample["true"], sample["a"], stratum_sizes=sizes, **ALL),
         audit_classifier(
@@ -232,14 +233,16 @@ def test_known_predictions_narrow_a_prevalence(n_labels):
 def test_large_parts_are_strata_of_their_own():
     sample = ITEMS.sample(600, random_state=0)
     declared = audit_classifier(sample["true"], ITEMS["a"], stratified=False, metrics="precision")
-    assert declared.equals(audit_classifier(sample["true"], ITEMS["a"], metrics="precision"))
+    assert declared.equals(
+        audit_classifier(sample["true"], ITEMS["a"], stratified=True, metrics="precision")
+    )
     assert declared["guaranteed"].all()
 
 
 def test_macro_f1_is_far_narrower_than_the_classes_intervals():
     items = make_items(n_classes=10)
     y_true = labels_for(items, np.random.default_rng(0), 30, "a")
-    report = audit_classifier(y_true, items["a"], metrics=["f1_macro", "f1"])
+    report = audit_classifier(y_true, items["a"], stratified=True, metrics=["f1_macro", "f1"])
     widths = (report["upper"] - report["lower"]).to_numpy()
     assert widths[0] < 0.5 * widths[1:].mean()
     assert report["estimate"][0] == pytest.approx(report["estimate"][1:].mean())
@@ -282,7 +285,7 @@ def test_a_difference_is_narrower_than_two_audits_and_changes_sign():
 
 def test_labels_spent_on_disagreements_decide_a_difference_in_accuracy():
     y_true = ITEMS["true"].where(ITEMS["a"] != ITEMS["b"])
-    found = compare_classifiers(y_true, ITEMS["a"], ITEMS["b"], metrics="accuracy")
+    found = compare_classifiers(y_true, ITEMS["a"], ITEMS["b"], stratified=True, metrics="accuracy")
     truth = (ITEMS["b"] == ITEMS["true"]).mean() - (ITEMS["a"] == ITEMS["true"]).mean()
     assert_allclose(found[NUMBERS], truth)
 
@@ -352,7 +355,11 @@ def test_any_dataframe(convert):
 def test_large_integer_classes_stay_apart():
     big = 2**53
     report = audit_classifier(
-        [big, big + 1, None] * 5, [big, big, big + 1] * 5, metrics="precision"
+        [big, big + 1, None] * 5,
+        [big, big, big + 1] * 5,
+        stratified=True,
+        population_size=15,
+        metrics="precision",
     )
     assert report["label"].tolist() == [big, big + 1]
     assert report["estimate"][0] == 0.5
@@ -365,7 +372,7 @@ WAVES = BY_BAND * 0 + 1
 @pytest.mark.parametrize(
     ("y_true", "options", "message"),
     [
-        (BY_BAND.astype(object).fillna("unchecked"), {}, "'unchecked' for 3,800 of 4,000"),
+        (BY_BAND.astype(object).fillna("unchecked"), {}, "y_true holds 'unchecked'"),
         (BY_BAND.fillna(-999), {}, "replace it with None"),
         (SHORT.sort_values(), {}, "unclear which"),
         (SHORT.where(SHORT.index % 3 > 0).dropna(), {}, "unclear which"),
@@ -383,14 +390,15 @@ WAVES = BY_BAND * 0 + 1
         (ITEMS["true"], {"stratum_sizes": [0.2, 0.3, 0.5]}, "not a whole number"),
         (ITEMS["true"], {"stratum_sizes": [10, 9000, 9000]}, "Stratum 0 has"),
         (ITEMS["true"], {"stratum_sizes": ITEMS["band"] + 9000}, "not one number"),
-        (ITEMS["true"], {"stratum_weights": ITEMS["a"] + 1.0}, "sampling weight"),
-        (BY_BAND, {"waves": WAVES.fillna(0)}, "which wave 0 chose"),
+        (ITEMS["true"], {"stratum_weights": ITEMS["a"] + 1.0}, "sample_weight"),
+        (BY_BAND, {"waves": WAVES.fillna(0)}, "4,000 of the 4,000 rows were drawn"),
         (BY_BAND, {"waves": WAVES.where(ITEMS.index > 500)}, "waves is missing for item"),
         (BY_BAND, {"waves": WAVES.map({1: "first"})}, "numbers or dates"),
         (BY_BAND, {"waves": WAVES, "population_size": np.inf}, "sizes must be known"),
     ],
 )
 def test_bad_input_is_named(y_true, options, message):
+    options = options if y_true.notna().all() else {"stratified": True} | options
     with pytest.raises(ValueError, match=message):
         audit_classifier(y_true, ITEMS["a"], **options)
 
@@ -404,7 +412,12 @@ def test_a_new_metric_needs_only_its_values(monkeypatch):
 @pytest.mark.parametrize("waves", [None, 1])
 def test_a_class_that_may_be_absent_does_not_drag_an_average_down(waves):
     predicted = [0, 0, 1, 1, 2, 2] * 150
-    options = {"by": list("aaaabb") * 150, "metrics": OVERALL[1:], "waves": waves}
+    options = {
+        "by": list("aaaabb") * 150,
+        "metrics": OVERALL[1:],
+        "waves": waves,
+        "stratified": True,
+    }
     report = audit_classifier(predicted[:300] + [None] * 600, predicted, **options)
     assert_allclose(report[["estimate", "upper"]], 1)
     census = audit_classifier(predicted, predicted, population_size=900, **options)

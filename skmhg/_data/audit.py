@@ -1,98 +1,65 @@
-"""A classifier's items, counted by all that is known of them, and how they were sampled."""
+"""A classifier's sample, with its classes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._numerics.arrays import Array, distinct
+from .._numerics.arrays import Array
 from .labels import Labels, with_spare_label
 from .quantities import item_unit
+from .sample import UNKNOWN, Items, Sample
 from .tables import Tables
 
 
 @dataclass(frozen=True)
-class Items:
-    """Sets of `count` items that agree in everything else; labels are given by position.
-
-    `predicted` is (models, sets). Items without a label have 0 for `true` and `wave`.
-    """
-
-    count: Array
-    stratum: Array
-    slice: Array
-    true: Array
-    wave: Array
-    predicted: Array
-
-    @classmethod
-    def counted(
-        cls,
-        predicted: Array,
-        stratum: Array,
-        slice: Array | int = 0,
-        true: Array | int = 0,
-        wave: Array | int = 0,
-        count: Array | None = None,
-    ) -> "Items":
-        """Gather single items, or sets of `count` items, into distinct sets."""
-        columns = np.broadcast_arrays(stratum, slice, true, wave, *predicted)
-        example, position = distinct(*columns)
-        stratum, slice, true, wave, *models = (column[example] for column in columns)
-        counts = np.bincount(position, count, len(example)).astype(float)
-        return cls(counts, stratum, slice, true, wave, np.array(models))
-
-    def __getitem__(self, at: Array) -> "Items":
-        columns = self.count, self.stratum, self.slice, self.true, self.wave
-        count, stratum, slice, true, wave = (column[at] for column in columns)
-        return Items(count, stratum, slice, true, wave, self.predicted[:, at])
-
-
-@dataclass(frozen=True)
 class Audit:
-    """The `labelled` items of one or two classifiers, with their design.
+    """A sample whose items have a true class, and one or two models' predictions.
 
     Attributes
     ----------
-    sizes : ndarray of shape (strata,)
-        Each stratum's items. Unlimited strata share `UNBOUNDED` items.
-    population : Items or None
-        What the strata hold, or None if an unlabelled item may have any prediction and slice.
-    population_counted : bool
-        Whether its counts are known; if not, it only lists what is possible.
-    unseen : float
-        The items outside all strata, if those are themselves a random sample.
-    n_waves : int or None
-        The number of waves, if the bounds must hold over all of them.
     declared : bool
         Whether the caller listed the classes, so that each counts in an average.
+    true_strata : ndarray of shape (strata,) or None
+        Each stratum's class, if the strata are the true classes.
     """
 
+    sample: Sample
     classes: Labels
-    slices: Labels | None
-    labelled: Items
-    sizes: Array
-    population: Items | None
-    population_counted: bool
-    unseen: float = 0.0
-    n_waves: int | None = None
     declared: bool = False
+    true_strata: Array | None = None
 
     @property
     def n_models(self) -> int:
-        return len(self.labelled.predicted)
+        return len(self.sample.drawn.predicted)
 
     @property
-    def n_slices(self) -> int:
-        return 1 if self.slices is None else len(self.slices)
+    def predictions_known(self) -> bool:
+        """Whether the frame says which predictions each stratum holds; else they may be any."""
+        return bool(self.sample.frame.predicted[0, 0] != UNKNOWN)
+
+    @property
+    def counted(self) -> bool:
+        """Whether the number of items is known by stratum, slice and prediction."""
+        return self.sample.counted and self.predictions_known
 
     @classmethod
     def from_table(cls, tables: Tables) -> "Audit":
         """Take one square table of predicted × true classes, whose rows were the strata."""
-        weights = tables.design.group_weights
+        weights, cells = tables.design.group_weights, tables.cells[0]
         sizes = (tables.seen if weights is None else weights / item_unit(tables))[0]
-        predicted, true = np.nonzero(tables.cells[0])
-        counts = tables.cells[0, predicted, true]
-        labelled = Items.counted(predicted[None], predicted, true=true, count=counts)
+        cells = np.column_stack(
+            [np.zeros(len(cells)) if tables.unknown is None else tables.unknown[0], cells]
+        )
+        row, column = np.nonzero(cells)
+        weight = sizes[row] / cells.sum(axis=1)[row]
+        drawn = Items.of(
+            len(row),
+            row[None],
+            stratum=row,
+            true=column - 1,
+            count=cells[row, column],
+            weight=weight,
+        )
         (present,) = np.nonzero(sizes)
-        population = Items.counted(present[None], present, count=sizes[present])
-        return cls(with_spare_label(tables.layout.groups), None, labelled, sizes, population, True)
+        frame = Items.of(len(present), present[None], stratum=present, count=sizes[present])
+        return cls(Sample(drawn, frame, sizes), with_spare_label(tables.layout.groups))

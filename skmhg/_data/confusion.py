@@ -1,142 +1,225 @@
 """An audit's items, sorted into true and false positives and negatives."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._numerics.arrays import Array
-from .audit import Audit, Items
+from .audit import Audit
+from .breakdown import Breakdown
 from .class_metrics import FN, FP, TN, TP, Values
-
-# The status of an item that lies in another slice.
-OUTSIDE = 4
+from .item_values import ItemValues
+from .sample import UNKNOWN, Items
 
 
 @dataclass(frozen=True)
-class Confusion:
-    """For each quantity, the strata cut into *parts* by what is known without a label.
+class Confusion(ABC):
+    """How some quantities sort items: into *parts* by prediction, and *outcomes* by true class."""
 
-    A label then shows the item's *outcome*. Quantities run by slice, then by class. With slices,
-    the last part holds the items of the other slices.
+    audit: Audit
 
-    Attributes
-    ----------
-    counts : ndarray of shape (waves, outcomes, quantities, strata, parts)
-        The labelled items.
-    sizes : ndarray of shape (quantities, strata, parts)
-        The items of each part; unless the audit's population is counted, only 0 means anything.
-    status : ndarray of shape (models, outcomes, parts)
-        Whether such an item is a TP, FP, FN or TN, or `OUTSIDE`.
-    guess : ndarray of shape (outcomes, parts)
-        A rough share of each outcome, which is 0 just where it is impossible.
-    """
+    @property
+    @abstractmethod
+    def status(self) -> Array:
+        """Whether an item is a TP, FP, FN or TN, as (models, outcomes, parts)."""
 
-    counts: Array
-    sizes: Array
-    status: Array
-    guess: Array
+    @property
+    @abstractmethod
+    def guess(self) -> Array:
+        """A rough share (outcomes, parts) of each outcome; 0 just where it is impossible."""
+
+    @abstractmethod
+    def parts(self, items: Items) -> Array:
+        """Return each set's part, as (quantities, sets)."""
+
+    @abstractmethod
+    def outcomes(self, items: Items) -> Array:
+        """Return each set's outcome, as (quantities, sets)."""
+
+    @abstractmethod
+    def count_parts(self, items: Items) -> Array:
+        """Count into (waves, slices, quantities, strata, parts)."""
+
+    @abstractmethod
+    def count_outcomes(self, items: Items) -> Array:
+        """Count into (waves, outcomes, slices, quantities, strata, parts)."""
+
+    def allowed(self) -> Array:
+        """Say which outcomes a stratum can hold, as (outcomes, quantities or 1, strata or 1)."""
+        return np.ones((len(self.guess), 1, 1), dtype=bool)
 
     def worth(self, values: Values) -> Array:
         """Turn a metric's values into (models, outcomes, parts)."""
-        return np.append(values, 0.0)[self.status]
+        return np.asarray(values, dtype=float)[self.status]
+
+    def as_ratio(self, sides: Array) -> tuple[Array, Array]:
+        """Lay out (sides, outcomes, parts) as `breakdown` does; other slices are worth nothing."""
+        padding = [(0, 0), (0, 0), (0, int(self.audit.sample.slices is not None))]
+        numerator, denominator = np.pad(sides, padding)[:, :, None, None]
+        return numerator, denominator
+
+    def breakdown(self) -> Breakdown:
+        """Count the items; the quantities run by slice, then by class."""
+        audit, sample = self.audit, self.audit.sample
+        counts = self.count_outcomes(sample.inspected)
+        if sample.has_unknown:
+            # They are counted as one more outcome until the other slices have their part.
+            unknown = self.count_parts(sample.drawn[np.flatnonzero(sample.drawn.true == UNKNOWN)])
+            counts = np.concatenate([counts, unknown[:, None]], axis=1)
+        sizes = np.ones(counts.shape[2:])
+        if audit.predictions_known:
+            sizes = self.count_parts(sample.frame)[0]
+        guess = self.guess[:, None, None] * self.allowed()[..., None]
+        if sample.slices is not None:
+            counts, sizes, guess = _with_other_slices(counts, sizes, guess)
+        counts = counts.reshape(*counts.shape[:2], -1, *sizes.shape[2:])
+        return Breakdown(
+            counts[:, : len(guess)],
+            guess,
+            sizes.reshape(counts.shape[2:]),
+            audit.counted,
+            sample.sizes,
+            sample.n_waves is not None,
+            sample.unseen,
+            unknown=counts[:, -1] if sample.has_unknown else None,
+        )
+
+    def item_values(self, sides: Array) -> ItemValues:
+        """Give each set its own value, from the `sides` (sides, outcomes, parts) of a ratio."""
+        sample = self.audit.sample
+        # The first outcome is always possible, so it can stand in for those that are not.
+        ends = np.where(self.guess > 0, sides, sides[:, :1])
+        frame_ends = ends.reshape(len(sides), -1, 1, 1)
+        if self.audit.predictions_known:
+            frame_ends = ends[:, :, self.parts(sample.frame)]
+        parts = self.parts(sample.drawn)
+        return ItemValues(
+            sides[:, self.outcomes(sample.drawn), parts], ends[:, :, parts], frame_ends
+        )
+
+    def _count(
+        self, items: Items, part: Array | int, n_parts: int, at: Array | int = 0, n_classes: int = 1
+    ) -> Array:
+        sample = self.audit.sample
+        shape = sample.n_waves or 1, sample.n_slices, n_classes, len(sample.sizes), n_parts
+        bins = np.ravel_multi_index((items.wave, items.slice, at, items.stratum, part), shape)
+        return np.bincount(bins, items.count, np.prod(shape)).astype(float).reshape(shape)
+
+    @property
+    def _rough_accuracy(self) -> float:
+        if self.audit.sample.n_waves:
+            return 0.9  # A guess that guides the first wave's stakes must not know any label.
+        labelled = self.audit.sample.inspected
+        right = (labelled.predicted == labelled.true).mean(axis=0) @ labelled.count
+        return (right + 0.5) / (labelled.count.sum() + 1)
 
 
-def status_of(predicted: Array, true: Array) -> Array:
-    """Return the status of items from whether they are predicted, and truly, of the class."""
-    return np.where(predicted, np.where(true, TP, FP), np.where(true, FN, TN))
+@dataclass(frozen=True)
+class ByClass(Confusion):
+    """Some `classes`: a part says which models predict the class, an outcome if it is true."""
 
+    classes: slice
 
-def by_class(audit: Audit, classes: slice) -> Confusion:
-    """Take some classes: a part says which models predict the class, an outcome if it is true."""
-    n_parts, n_classes = 2**audit.n_models, classes.stop - classes.start
-    bits = 2 ** np.arange(audit.n_models)
+    @property
+    def _bits(self) -> Array:
+        return 2 ** np.arange(self.audit.n_models)
 
-    def count_at(items: Items, named: Array, counted: Array | bool = True) -> Array:
-        """Count each item under the class that `named` gives it."""
-        kept = counted & (classes.start <= named) & (named < classes.stop)
-        items, named = items[kept], named[kept]
-        part = bits @ (items.predicted == named)
-        return _count(audit, items, part, n_parts, named - classes.start, n_classes)
+    @property
+    def _predicts(self) -> Array:
+        return (np.arange(2**self.audit.n_models) & self._bits[:, None]) > 0
 
-    def count_parts(items: Items) -> Array:
+    @property
+    def _positions(self) -> Array:
+        return np.arange(self.classes.start, self.classes.stop)[:, None]
+
+    @property
+    def status(self) -> Array:
+        return np.where(self._predicts[:, None], [[TP], [FP]], [[FN], [TN]])
+
+    @property
+    def guess(self) -> Array:
+        accuracy, votes = self._rough_accuracy, self._predicts.mean(axis=0)
+        hit = np.where(votes > 0, accuracy * votes, (1 - accuracy) / (len(self.audit.classes) - 1))
+        return np.array([hit, 1 - hit])
+
+    def allowed(self) -> Array:
+        if self.audit.true_strata is None:
+            return super().allowed()
+        own = self.audit.true_strata == self._positions
+        return np.array([own, ~own])
+
+    def parts(self, items: Items) -> Array:
+        return self._bits @ (items.predicted == self._positions[..., None])
+
+    def outcomes(self, items: Items) -> Array:
+        return 1 * (items.true != self._positions)
+
+    def count_parts(self, items: Items) -> Array:
         first = items.predicted[0]
-        counts = count_at(items, first)
+        counts = self._count_at(items, first)
         for other in items.predicted[1:]:
-            counts += count_at(items, other, other != first)
-        counts[..., 0] = _count(audit, items, 0, 1)[..., 0] - counts.sum(axis=-1)
+            counts += self._count_at(items, other, other != first)
+        counts[..., 0] = self._count(items, 0, 1)[..., 0] - counts.sum(axis=-1)
         return counts
 
-    hits = count_at(audit.labelled, audit.labelled.true)
-    counts = np.stack([hits, count_parts(audit.labelled) - hits], axis=1)
-    sizes = None if audit.population is None else count_parts(audit.population)[0]
-    predicts = (np.arange(n_parts) & bits[:, None]) > 0
-    status = status_of(predicts[:, None], np.array([[True], [False]]))
-    accuracy, votes = _rough_accuracy(audit), predicts.mean(axis=0)
-    hit = np.where(votes > 0, accuracy * votes, (1 - accuracy) / (len(audit.classes) - 1))
-    return _with_other_slices(audit, counts, sizes, status, np.array([hit, 1 - hit]))
+    def count_outcomes(self, items: Items) -> Array:
+        hits = self._count_at(items, items.true)
+        return np.stack([hits, self.count_parts(items) - hits], axis=1)
+
+    def _count_at(self, items: Items, named: Array, counted: Array | bool = True) -> Array:
+        """Count each item under the class that `named` gives it."""
+        start, stop = self.classes.start, self.classes.stop
+        (kept,) = np.nonzero(counted & (start <= named) & (named < stop))
+        items, named = items[kept], named[kept]
+        part = self._bits @ (items.predicted == named)
+        return self._count(items, part, 2**self.audit.n_models, named - start, stop - start)
 
 
-def by_item(audit: Audit) -> Confusion:
-    """Take all classes as one: a part says if the models disagree, an outcome which is right."""
-    n_models, labelled = audit.n_models, audit.labelled
+class ByItem(Confusion):
+    """All classes as one: a part says if the models disagree, an outcome which is right."""
 
-    def count_parts(items: Items) -> Array:
-        return _count(audit, items, items.predicted[0] != items.predicted[-1], n_models)
+    @property
+    def status(self) -> Array:
+        if self.audit.n_models == 1:
+            return np.array([[[TP], [FN]]])
+        return np.array([[[TP, TP], [FN, FN], [FN, FN]], [[TP, FN], [FN, TP], [FN, FN]]])
 
-    right = np.vstack([labelled.predicted == labelled.true, np.ones(len(labelled.true), bool)])
-    outcome = right.argmax(axis=0)  # The first model that is right, or one past the last.
-    counts = np.stack([count_parts(labelled[outcome == o]) for o in range(n_models + 1)], axis=1)
-    sizes = None if audit.population is None else count_parts(audit.population)[0]
-    accuracy = _rough_accuracy(audit)
-    if n_models == 1:
-        status, guess = np.array([[[TP], [FN]]]), np.array([[accuracy], [1 - accuracy]])
-    else:
-        status = np.array([[[TP, TP], [FN, FN], [FN, FN]], [[TP, FN], [FN, TP], [FN, FN]]])
-        neither = 1 - accuracy if len(audit.classes) > 2 else 0
-        guess = np.array([[accuracy, 0, 1 - accuracy], [*[(1 - neither) / 2] * 2, neither]]).T
-    return _with_other_slices(audit, counts, sizes, status, guess)
+    @property
+    def guess(self) -> Array:
+        accuracy = self._rough_accuracy
+        if self.audit.n_models == 1:
+            return np.array([[accuracy], [1 - accuracy]])
+        neither = 1 - accuracy if len(self.audit.classes) > 2 else 0
+        return np.array([[accuracy, 0, 1 - accuracy], [*[(1 - neither) / 2] * 2, neither]]).T
 
+    def parts(self, items: Items) -> Array:
+        return 1 * (items.predicted[:1] != items.predicted[-1:])
 
-def _count(
-    audit: Audit,
-    items: Items,
-    part: Array | int,
-    n_parts: int,
-    position: Array | int = 0,
-    n_classes: int = 1,
-) -> Array:
-    """Count items into (waves, slices, classes, strata, parts)."""
-    shape = audit.n_waves or 1, audit.n_slices, n_classes, len(audit.sizes), n_parts
-    bins = np.ravel_multi_index((items.wave, items.slice, position, items.stratum, 1 * part), shape)
-    return np.bincount(bins, items.count, np.prod(shape)).astype(float).reshape(shape)
+    def outcomes(self, items: Items) -> Array:
+        """Return the first model that is right, or one past the last."""
+        right = np.vstack([items.predicted == items.true, np.ones(len(items), dtype=bool)])
+        return right.argmax(axis=0)[None]
 
+    def count_parts(self, items: Items) -> Array:
+        return self._count(items, self.parts(items)[0], self.audit.n_models)
 
-def _rough_accuracy(audit: Audit) -> float:
-    if audit.n_waves:
-        return 0.9  # A guess that guides the first wave's stakes must not know any label.
-    labelled = audit.labelled
-    right = (labelled.predicted == labelled.true).mean(axis=0) @ labelled.count
-    return (right + 0.5) / (labelled.count.sum() + 1)
+    def count_outcomes(self, items: Items) -> Array:
+        (outcome,) = self.outcomes(items)
+        each = (items[np.flatnonzero(outcome == o)] for o in range(self.audit.n_models + 1))
+        return np.stack(list(map(self.count_parts, each)), axis=1)
 
 
-def _with_other_slices(
-    audit: Audit, counts: Array, sizes: Array | None, status: Array, guess: Array
-) -> Confusion:
-    """Add the part for the other slices, and merge the axes of slices and classes."""
-    sizes = np.ones(counts.shape[2:]) if sizes is None else sizes
-    if audit.slices is not None:
-        in_slice = counts.sum(axis=(1, -1))
-        others = np.zeros((*counts.shape[:-1], 1))
-        others[:, 0, ..., 0] = in_slice.sum(axis=1, keepdims=True) - in_slice
-        counts = np.concatenate([counts, others], axis=-1)
-        own = sizes.sum(axis=-1, keepdims=True)
-        sizes = np.concatenate([sizes, own.sum(axis=0) - own], axis=-1)
-        status = np.pad(status, [(0, 0), (0, 0), (0, 1)], constant_values=OUTSIDE)
-        guess = np.column_stack([guess, np.arange(len(guess)) == 0])
-    strata_and_parts = sizes.shape[2:]
-    return Confusion(
-        counts.reshape(*counts.shape[:2], -1, *strata_and_parts),
-        sizes.reshape(-1, *strata_and_parts),
-        status,
-        guess,
+def _with_other_slices(counts: Array, sizes: Array, guess: Array) -> tuple[Array, Array, Array]:
+    """Add a part for the items of the other slices, which all have the first outcome."""
+    in_slice = counts.sum(axis=(1, -1))
+    others = np.zeros((*counts.shape[:-1], 1))
+    others[:, 0, ..., 0] = in_slice.sum(axis=1, keepdims=True) - in_slice
+    own = sizes.sum(axis=-1, keepdims=True)
+    guess = np.pad(guess, [(0, 0), (0, 0), (0, 0), (0, 1)])
+    guess[0, ..., -1] = 1
+    return (
+        np.concatenate([counts, others], axis=-1),
+        np.concatenate([sizes, own.sum(axis=0) - own], axis=-1),
+        np.tile(guess, (1, len(sizes) if guess.shape[1] > 1 else 1, 1, 1)),
     )

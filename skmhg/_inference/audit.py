@@ -1,82 +1,68 @@
 """A metric's estimates for every slice and class of an audit."""
 
-from collections.abc import Iterator
-from dataclasses import fields, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .._data.audit import Audit
 from .._data.claim import Claim
 from .._data.class_metrics import Metric
-from .._data.confusion import Confusion, by_class, by_item
-from .._numerics.arrays import Array, batches
-from .bounds import cut_to
+from .._data.confusion import ByClass, ByItem, Confusion
+from .._numerics.arrays import batches
 from .class_averages import average_classes
-from .class_ratios import Linearisation, estimate_ratios, linearise_ratios
+from .class_ratios import estimate_ratios, linear_ratios
 from .estimates import Estimates
+from .linear import estimate_gaps
 
-_STRATA_AT_ONCE = 1 << 14
-
-
-def estimate_metric(audit: Audit, metric: Metric, claim: Claim) -> Estimates:
-    """Return the estimates by slice and, within each, by class if the metric has one per class."""
-    result = _estimate_metric(audit, metric, claim)
-    linearised = metric.scope == "macro" or audit.n_models > 1
-    if claim.n_tails == 2 or not linearised or audit.n_waves:
-        return result
-    # A linear part is stretched anew at each level, which could leave one side looser than two.
-    both = _estimate_metric(audit, metric, replace(claim, lower=True, upper=True)).bounds
-    return replace(result, bounds=cut_to(both, result.bounds, claim))
+_STRATA_AT_ONCE = 1 << 19
+_SETS_AT_ONCE = 1 << 20
 
 
-def _estimate_metric(audit: Audit, metric: Metric, claim: Claim) -> Estimates:
+def estimate_metric(
+    audit: Audit, metric: Metric, claim: Claim, reference: int | None = None
+) -> Estimates:
+    """Return the estimates by slice and, within each, by class if the metric has one per class.
+
+    With a `reference`, they are each other slice's less that one's.
+    """
+
+    def estimate(confusion: Confusion) -> Estimates:
+        own = partial(estimate_ratios, confusion, metric)
+        if reference is None:
+            return own(claim)
+        linear = partial(linear_ratios, confusion, metric)
+        return estimate_gaps(audit.sample, own, linear, reference, claim)
+
     if metric.scope == "item":
-        return estimate_ratios(audit, by_item(audit), metric, claim)
-    order = _by_slice(audit)
-    if metric.scope == "class":
-        parts = (estimate_ratios(audit, some, metric, claim) for some in _confusions(audit))
-        result = Estimates.join(parts)[order.ravel()]
-        return _adding_up(result, audit) if metric.adds_up and audit.n_models == 1 else result
-
-    each = claim
-    if audit.n_waves:
-        each = replace(claim, alpha=claim.alpha / len(audit.classes))  # Bonferroni.
-    results = [linearise_ratios(audit, some, metric, each) for some in _confusions(audit)]
-    classes = Estimates.join(estimates for estimates, _ in results)
-    linear = [
-        np.concatenate([getattr(part, field.name) for _, part in results])
-        for field in fields(Linearisation)
-    ]
-    return Estimates.join(
-        average_classes(
-            audit, at, metric, classes[rows], Linearisation(*(a[rows] for a in linear)), claim
-        )
-        for at, rows in enumerate(order)
-    )
+        return estimate(ByItem(audit))
+    if metric.scope == "macro":
+        if audit.sample.n_waves:
+            claim = replace(claim, alpha=claim.alpha / len(audit.classes), threshold=None)
+        return average_classes(audit, metric, for_each_class(audit, estimate))
+    result = for_each_class(audit, estimate)
+    if metric.adds_up and audit.n_models == 1 and reference is None:
+        return _adding_up(result, audit)
+    return result
 
 
-def _class_batches(audit: Audit) -> Iterator[slice]:
-    per_class = audit.n_slices * len(audit.sizes) * (audit.n_waves or 1)
-    return batches(len(audit.classes), per_class, _STRATA_AT_ONCE)
-
-
-def _confusions(audit: Audit) -> Iterator[Confusion]:
-    return (by_class(audit, classes) for classes in _class_batches(audit))
-
-
-def _by_slice(audit: Audit) -> Array:
-    """Return where each (slice, class) stands once the batches' results are joined."""
-    n_slices = audit.n_slices
-    return np.hstack(
-        [
-            np.arange(some.start * n_slices, some.stop * n_slices).reshape(n_slices, -1)
-            for some in _class_batches(audit)
-        ]
-    )
+def for_each_class(audit: Audit, estimate: Callable[[Confusion], Estimates]) -> Estimates:
+    """Estimate a batch of classes at a time; the rows run by slice, then by class."""
+    sample = audit.sample
+    strata = sample.n_slices * len(sample.sizes) * (sample.n_waves or 1) / _STRATA_AT_ONCE
+    sets = (len(sample.drawn) + len(sample.frame)) / _SETS_AT_ONCE
+    parts, rows, start = [], [], 0
+    for some in batches(len(audit.classes), max(strata, sets) * _SETS_AT_ONCE, _SETS_AT_ONCE):
+        parts.append(estimate(ByClass(audit, some)))
+        stop = start + len(parts[-1].estimate)
+        rows.append(np.arange(start, stop).reshape(-1, some.stop - some.start))
+        start = stop
+    return Estimates.join(parts)[np.hstack(rows).ravel()]
 
 
 def _adding_up(result: Estimates, audit: Audit) -> Estimates:
     """Rescale the classes' estimates, which may each have strata of their own, to add up to 1."""
-    estimates = result.estimate.reshape(audit.n_slices, -1)
+    estimates = result.estimate.reshape(audit.sample.n_slices, -1)
     sums = estimates.sum(axis=1, keepdims=True)
     return replace(result, estimate=(estimates / np.where(sums > 0, sums, 1)).ravel())

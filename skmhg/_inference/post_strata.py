@@ -1,4 +1,4 @@
-"""Choose the strata within which an audit's metric is estimated.
+"""Build the tallies of items, and choose the strata within which they are estimated.
 
 Given how many of its items were labelled, each part of a stratum is a stratum too, and using it
 lowers the variance. But a small part may go without a label, and would be taken at its worst. So
@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._data.audit import Audit
-from .._data.confusion import Confusion
+from .._data.breakdown import Breakdown, Ratio
 from .._data.tally import Tally
 from .._numerics.arrays import Array, total
 
@@ -20,75 +19,83 @@ _ENOUGH_LABELS = 10
 # unseen items would, which is 3.7 labels at 95%.
 _NEGLIGIBLE_LABELS = 2
 
-Ratio = tuple[Array, Array]
 
-
-def tally_parts(
-    audit: Audit, confusion: Confusion, ratios: Sequence[Ratio], pool: bool = True
-) -> list[Tally]:
-    """Tally each of the `ratios`, whose values are (outcomes, parts), over the same strata.
+def tally_parts(breakdown: Breakdown, ratios: Sequence[Ratio], pool: bool = True) -> list[Tally]:
+    """Tally each of the `ratios` over the same strata.
 
     Without `pool`, every part of known size is a stratum, which gives the narrowest certain range.
     """
-    counts, sizes = confusion.counts, confusion.sizes
-    part = np.broadcast_to(np.arange(sizes.shape[-1]), sizes.shape)
-    if not audit.unseen:
+    counts, sizes, guess = breakdown.counts, breakdown.sizes, breakdown.guess
+    sides = [side for ratio in ratios for side in ratio if side is not None]
+    uncertain = np.logical_or.reduce(np.broadcast_arrays(*(_varies(side, guess) for side in sides)))
+    n_present = max((sizes > 0).sum(axis=-1).max(), 1)
+    if n_present < sizes.shape[-1] and not breakdown.unseen:
         # Most strata hold few of the parts; leave out the others.
-        n_present = max((sizes > 0).sum(axis=-1).max(), 1)
         part = np.argsort(sizes == 0, axis=-1, kind="stable")[..., :n_present]
-        counts = np.take_along_axis(counts, part[None, None], axis=-1)
-        sizes = np.take_along_axis(sizes, part, axis=-1)
-    possible = confusion.guess > 0
-    values: Array = np.array(ratios).reshape(-1, *possible.shape)
-    differs = (values != values[:, :1]) & possible  # The first outcome is always possible.
-    uncertain = differs.any(axis=(0, 1))[part] & (sizes > 0)
-
-    own: Array = np.arange(sizes.shape[-1])
-    labelled = counts.sum(axis=(0, 1))
-    if audit.population_counted:
-        if not pool:
-            host = own
-        elif audit.n_waves:
-            host = np.zeros_like(own)  # Each wave is bounded in the strata that it was drawn in.
-        else:
-            host = _hosts(total(labelled), sizes, uncertain)
-        unsampled = sizes - labelled
-    else:
-        host = np.zeros(sizes.shape, dtype=np.intp)
-        unsampled = np.where(own == 0, (audit.sizes - total(labelled))[..., None], 0)
-    weights = confusion.guess[:, part] * sizes
-    worth = values[:, :, part]
-
-    if (host == own).all() and not audit.unseen:
-        waves, weights, worth = (a.reshape(*a.shape[:-2], -1) for a in (counts, weights, worth))
-        unsampled = unsampled.reshape(len(unsampled), -1)
-    else:
-        joins = np.broadcast_to(host, sizes.shape)[..., None] == own
-        waves, weights, worth = (
-            _pooled(counts, joins),
-            _pooled(weights, joins),
-            _pooled(worth, np.ones_like(joins)),
+        counts, sizes, guess, uncertain, *sides = (
+            np.take_along_axis(a, np.expand_dims(part, tuple(range(a.ndim - 3))), axis=-1)
+            for a in (counts, sizes, guess, uncertain, *sides)
         )
-        unsampled = _pooled(unsampled[None], joins).sum(axis=0)
-    (filled,) = np.nonzero((weights > 0).any(axis=(0, 1)))
-    waves, weights, worth, unsampled = (a[..., filled] for a in (waves, weights, worth, unsampled))
 
-    unseen, kinds = np.full(len(sizes), audit.unseen), weights > 0
-    if audit.unseen:
-        anything = np.broadcast_to(possible.reshape(-1, 1, 1), (*kinds.shape[:2], 1))
-        if len(filled) == 1:
-            kinds, unsampled, unseen = anything, unsampled + audit.unseen, 0 * unseen
+    own, labelled = np.arange(sizes.shape[-1]), counts.sum(axis=(0, 1))
+    unsampled = sizes - labelled
+    if not breakdown.counted:
+        unsampled = np.where(own == 0, (breakdown.stratum_sizes - total(labelled))[..., None], 0)
+    if not breakdown.counted or (pool and breakdown.over_waves):
+        host = np.zeros_like(own)  # Each wave is bounded in the strata that it was drawn in.
+    else:
+        host = _hosts(total(labelled), sizes, uncertain & (sizes > 0)) if pool else own
+
+    weights = guess * sizes
+    sides = [np.broadcast_to(side, weights.shape) for side in sides]
+    if (host == own).all() and not breakdown.unseen:
+        waves, weights, unsampled, *sides = (
+            a.reshape(*a.shape[:-2], -1) for a in (counts, weights, unsampled, *sides)
+        )
+    else:
+        joins = np.broadcast_to(host, sizes.shape)[..., None] == np.unique(host)
+        waves, weights = _pooled(counts, joins), _pooled(weights, joins)
+        sides = [_pooled(side, np.ones_like(joins)) for side in sides]
+        unsampled = _pooled(unsampled[None], joins).sum(axis=0)
+    if not (filled := (weights > 0).any(axis=(0, 1))).all():
+        waves, weights, unsampled, *sides = (
+            a.compress(filled, axis=-1) for a in (waves, weights, unsampled, *sides)
+        )
+
+    unseen, kinds = np.full(len(sizes), breakdown.unseen), weights > 0
+    if breakdown.unseen:
+        anything = np.moveaxis(guess[:, :, :1] > 0, -1, 1).reshape(len(kinds), -1, 1)
+        anything = np.broadcast_to(anything, (*kinds.shape[:2], 1))
+        if kinds.shape[-1] == 1:
+            kinds, unsampled, unseen = anything, unsampled + breakdown.unseen, 0 * unseen
         else:
             # An unseen item may be of a part that no row is; an empty stratum stands for those.
-            waves, weights, unsampled = (
-                _with_empty_stratum(a) for a in (waves, weights, unsampled)
-            )
-            kinds, worth = np.concatenate([kinds, anything], axis=-1), worth[..., :1]
-    by_wave = waves if audit.n_waves else None
+            waves, weights, unsampled = map(_with_empty_stratum, (waves, weights, unsampled))
+            kinds = np.concatenate([kinds, anything], axis=-1)
+            sides = [np.concatenate([side, side[..., :1]], axis=-1) for side in sides]
+    by_wave, values = waves if breakdown.over_waves else None, iter(sides)
     return [
-        Tally(waves.sum(axis=0), kinds, numerator, denominator, unsampled, unseen, by_wave, weights)
-        for numerator, denominator in worth.reshape(len(ratios), 2, *worth.shape[1:])
+        Tally(
+            waves.sum(axis=0),
+            kinds,
+            next(values),
+            None if denominator is None else next(values),
+            unsampled,
+            unseen,
+            by_wave,
+            weights,
+            breakdown.continuous,
+        )
+        for _, denominator in ratios
     ]
+
+
+def _varies(values: Array, guess: Array) -> Array:
+    """Say of each part whether its possible outcomes differ in value."""
+    (outcomes,) = np.nonzero(guess.any(axis=(1, 2, 3)))
+    values, possible = values[outcomes], guess[outcomes] > 0
+    highest = np.where(possible, values, -np.inf).max(axis=0)
+    return highest > np.where(possible, values, np.inf).min(axis=0)
 
 
 def _hosts(sampled: Array, sizes: Array, uncertain: Array) -> Array:

@@ -1,5 +1,8 @@
 """Line up columns that hold one entry per item."""
 
+from decimal import Decimal
+from itertools import compress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,9 @@ from .frames import to_pandas
 
 # Items picked at random all lie among the first rows with less than this probability.
 _NO_COINCIDENCE = 1e-4
+
+# Each item's position among some labels, and those labels.
+Column = tuple[Array, Labels]
 
 
 class ItemColumns:
@@ -33,26 +39,59 @@ class ItemColumns:
     def item(self, position: int) -> str:
         return f"item {show(self.index[position])}"
 
-    def encode(self, values: Any, what: str) -> tuple[Array, Labels]:
-        """Return each item's code, which is -1 where it has no entry, and the labels."""
+    def encode(self, values: Any, what: str) -> Column:
+        """Return each item's code, which is -1 where it has no entry, and the labels that occur."""
         series = _as_series(values, what)
         codes, labels = encode(series, what)
-        rows = self.rows(series.index if isinstance(values, pd.Series) else None, len(codes), what)
-        if rows is None:
-            return codes, labels
-        every = np.full(len(self), -1)
-        every[rows] = codes
-        return every, labels
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            used = np.bincount(codes.astype(np.intp) + 1, minlength=len(labels) + 1)[1:] > 0
+            codes, labels = recode(codes, used.cumsum() - 1), tuple(compress(labels, used))
+        return self._aligned(values, codes, -1, what), labels
 
-    def sorted_codes(self, values: Any, what: str, advice: str) -> tuple[Array, Labels]:
-        """Encode a column that every item needs, with its labels in order."""
+    def numbers(self, values: Any, what: str) -> Array:
+        """Return each item's number, which is NaN where it has no entry."""
+        series = _as_series(values, what)
+        if series.dtype.kind in "iufb":
+            numbers = series.to_numpy(dtype=float, na_value=np.nan)
+            return self._aligned(values, numbers, np.nan, what)
         codes, found = self.encode(values, what)
-        refuse(codes < 0, lambda i: f"{what} is missing for {self.item(i)}. {advice}")
-        used = [label for label, n in zip(found, np.bincount(codes), strict=False) if n]
-        check_labels(used, what)
-        ordered = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
-        labels = tuple(used) if ordered else in_order(used)
+        refuse(
+            np.array([not isinstance(value, Real | Decimal) for value in found] + [False])[codes],
+            lambda i: (
+                f"{what} is {show(found[codes[i]])} for {self.item(i)}, not a number. Convert "
+                "numbers that are stored as text, and leave the others missing."
+            ),
+        )
+        return np.array([*found, np.nan], dtype=float)[codes]
+
+    def complete_codes(
+        self, values: Any, what: str, advice: str, needed: Array | bool = True
+    ) -> Column:
+        """Encode a column that all the `needed` items must have."""
+        codes, found = self.encode(values, what)
+        refuse((codes < 0) & needed, lambda i: f"{what} is missing for {self.item(i)}. {advice}")
+        check_labels(found, what)
+        return codes, found
+
+    def sorted_codes(
+        self, values: Any, what: str, advice: str, needed: Array | bool = True
+    ) -> Column:
+        """The same, with the labels in order: that of their categories, if they have one."""
+        codes, found = self.complete_codes(values, what, advice, needed)
+        if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+            return codes, found
+        labels = in_order(found)
         return recode(codes, positions(found, labels)), labels
+
+    def _aligned(self, values: Any, entries: Array, missing: float, what: str) -> Array:
+        rows = self.rows(
+            values.index if isinstance(values, pd.Series) else None, len(entries), what
+        )
+        if rows is None:
+            return entries
+        every = np.full(len(self), missing)
+        every[rows] = entries
+        return every
 
     def rows(self, index: pd.Index | None, length: int, what: str) -> Array | None:
         """Return the item of each entry, or None if they stand in the items' order."""
@@ -91,6 +130,17 @@ class ItemColumns:
         return rows
 
 
+def is_same_column(first: Any, second: Any) -> bool:
+    """Say whether two arguments are one column, and do not merely hold equal values."""
+    if not (isinstance(first, pd.Series) and isinstance(second, pd.Series)):
+        return first is second
+    # A frame gives a new Series each time, around the same array or a view of it.
+    first, second = first.values, second.values
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return first.__array_interface__ == second.__array_interface__
+    return first is second
+
+
 def _as_series(values: Any, what: str) -> pd.Series:
     values = to_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
@@ -103,7 +153,7 @@ def _as_series(values: Any, what: str) -> pd.Series:
         values = values[:, 0]
     if np.ndim(values) != 1:
         raise ValueError(
-            f"{what} must hold one class per item, but has shape {np.shape(values)}. Pass one "
+            f"{what} must hold one entry per item, but has shape {np.shape(values)}. Pass one "
             "column itself, not its name; join several with frame.groupby([...]).ngroup()."
         )
     return pd.Series(values, copy=False)

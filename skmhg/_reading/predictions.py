@@ -1,10 +1,11 @@
 """Read a classifier's predictions and the true labels of some items."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._data.audit import Audit, Items
+from .._data.audit import Audit
 from .._data.errors import refuse
 from .._data.labels import (
     Labels,
@@ -13,83 +14,59 @@ from .._data.labels import (
     declared_labels,
     in_order,
     listing,
-    positions,
     recode,
     refuse_identifiers,
     show,
-    text,
     with_spare_label,
 )
-from .._data.limits import MAX_CELLS, check_table_size
+from .._data.limits import check_table_size
+from .._data.sample import UNKNOWN, Sample
 from .._numerics.arrays import Array, distinct
-from .audit_design import StatedDesign, read_waves
-from .items import ItemColumns
-
-_MISSING_MARKS = {"-1", "-", "?", "na", "n/a", "nan", "<na>", "none", "null", "unknown"}
-_MISSING_MARKS |= {"unlabeled", "unlabelled"}
-
-Column = tuple[Array, Labels]
+from .design import Design
+from .items import Column, ItemColumns, is_same_column
+from .sample import Rows, check_extent, read_sample
 
 
 def read_predictions(
-    y_true: Any, predictions: dict[str, Any], labels: Any, by: Any, design: StatedDesign
+    y_true: Any, predictions: dict[str, Any], labels: Any, by: Any, design: Design
 ) -> Audit:
-    """Count the items by stratum, slice and the `predictions` of each model, given by name."""
+    """Count the items by the design, their slice and each model's `predictions`, given by name."""
     name = next(iter(predictions))
     items = ItemColumns(predictions[name], name)
-    models = {name: read_model(items, values, name) for name, values in predictions.items()}
+    models = [read_model(items, values, name) for name, values in predictions.items()]
     true_codes, true_labels = items.encode(y_true, "y_true")
-    (rows,) = np.nonzero(true_codes >= 0)
-    in_slice, slices = np.zeros(len(items), dtype=np.intp), None
-    if by is not None:
-        in_slice, slices = items.sorted_codes(by, "by", "Give such items a slice of their own.")
-        refuse_identifiers(len(slices), len(items), "by")
-    wave, n_waves = np.zeros(len(rows), dtype=np.intp), None
-    if design.waves is not None:
-        wave, n_waves = read_waves(design.waves, true_codes >= 0, items)
+    side = _side_of_strata(design, y_true, predictions)
+    as_strata = None
+    if side == "y_true":
+        as_strata = items.sorted_codes(y_true, "y_true", "It is the stratum, so all rows need it.")
+    elif side == "y_pred":
+        as_strata = items.sorted_codes(predictions[name], name, "")
+    elif design.stratified and design.strata is None:
+        # A sample drawn by either model's classes, or by their disagreement, is random in pairs.
+        example, stratum = distinct(*(codes for codes, _ in models))
+        as_strata = stratum, tuple(range(len(example)))
+    rows = read_sample(design, items, true_codes >= 0, by, as_strata, labels if side else None)
 
-    stratum, strata, are_classes = _read_strata(items, predictions, models, design)
-    listed: Labels = ()
-    if design.sample_alone:
-        sizes, strata = design.sizes(stratum, strata, items, labels if are_classes else None)
-        listed = strata if are_classes else ()
-    found = [*listed, *(label for _, model_labels in models.values() for label in model_labels)]
-    true_counts = np.bincount(true_codes[rows], minlength=len(true_labels))
-    classes = _classes(tuple(dict.fromkeys(found)), true_labels, true_counts, labels)
-    predicted = np.array([_positions(each, classes)[codes] for codes, each in models.values()])
-    true = recode(true_codes[rows], _positions(true_labels, classes))
-
-    counted, unseen = np.bincount(stratum, minlength=len(strata)) * 1.0, 0.0
-    if not design.sample_alone:
-        size = design.population(len(items), len(rows))
-        sizes, unseen = counted, size - len(items)
-        if unseen and (len(rows) == len(items) or (n_waves and not design.stratified)):
-            # The labelled items are simply a random sample of a larger population.
-            stratum, sizes, unseen = np.zeros_like(stratum), np.array([size]), 0.0
-            counted, are_classes = np.array([len(items)]), False
-        if unseen and n_waves:
-            raise ValueError(
-                "With waves, the strata's sizes must be known. Drop population_size if the rows "
-                "are the population, or pass stratified=False if each wave was drawn at random."
-            )
-    _check_extent(len(sizes), 1 if slices is None else len(slices), n_waves or 1, len(classes))
-
-    population, complete = None, bool((counted == sizes).all())
-    if complete:
-        population = Items.counted(predicted, stratum, in_slice)
-    elif design.sample_alone:
-        refuse(
-            true_codes < 0,
-            lambda i: (
-                f"y_true is missing for {items.item(i)}, but with the strata's sizes given, the "
-                "rows are the sample alone. Label it, or drop the rows that were not sampled."
-            ),
-        )
-    if are_classes and not complete:
-        population, complete = _class_strata(_positions(strata, classes), sizes, slices), by is None
-    labelled = Items.counted(predicted[:, rows], stratum[rows], in_slice[rows], true, wave)
+    named = [label for _, found in models for label in found] + list(rows.strata if side else ())
+    classes = read_classes(tuple(dict.fromkeys(named)), true_labels, labels)
+    check_extent(rows.sample, len(classes))
+    predicted = np.array([_positions(found, classes)[codes] for codes, found in models])
+    sample = with_predictions(rows, recode(true_codes, _positions(true_labels, classes)), predicted)
+    class_of = _positions(rows.strata, classes) if side and not sample.listed else None
+    if class_of is not None and side == "y_pred":
+        frame = replace(sample.frame, predicted=class_of[sample.frame.stratum][None])
+        sample, class_of = replace(sample, frame=frame), None
     declared = labels is not None and len(labels) == len(classes)
-    return Audit(classes, slices, labelled, sizes, population, complete, unseen, n_waves, declared)
+    return Audit(sample.merged(), classes, declared, class_of)
+
+
+def with_predictions(rows: Rows, true: Array, predicted: Array) -> Sample:
+    """Add each row's `true` class and its predictions; an item without a row may have any."""
+    sample = rows.sample
+    drawn = replace(sample.drawn, true=true[rows.drawn], predicted=predicted[:, rows.drawn])
+    if not sample.listed:
+        predicted = np.full((len(predicted), len(sample.frame)), UNKNOWN)
+    return replace(sample, drawn=drawn, frame=replace(sample.frame, predicted=predicted))
 
 
 def read_model(items: ItemColumns, values: Any, name: str) -> Column:
@@ -105,80 +82,53 @@ def read_model(items: ItemColumns, values: Any, name: str) -> Column:
     return codes, labels
 
 
-def _read_strata(
-    items: ItemColumns, predictions: dict[str, Any], models: dict[str, Column], design: StatedDesign
-) -> tuple[Array, Labels, bool]:
-    """Return each item's stratum, the strata, and whether they are one model's classes."""
-    if not design.stratified:
-        return np.zeros(len(items), dtype=np.intp), ("all",), False
-    (name, (codes, labels)), *others = models.items()
-    if design.strata is not None:
-        stratum, strata = items.sorted_codes(design.strata, "strata", "Every item is in a stratum.")
-        refuse_identifiers(len(strata), len(items), "strata")
-        # Strata that merely agree with the predictions in the sample need not do so elsewhere.
-        column, given = predictions[name], design.strata
-        named_alike = getattr(given, "name", None) == (getattr(column, "name", None) or ...)
-        same = design.sample_alone and (given is column or named_alike)
-        same = same and (positions(labels, strata)[codes] == stratum).all()
-        return stratum, strata, bool(same and not others)
-    if design.sample_alone and others:
-        raise ValueError("With two models, pass strata to say what the strata's sizes belong to.")
-    if design.sample_alone:
-        return *items.sorted_codes(predictions[name], name, ""), True
-    # A sample drawn by either model's classes, or by their disagreement, is random within pairs.
-    example, stratum = distinct(*(codes for codes, _ in models.values()))
-    return stratum, tuple(range(len(example))), False
+def read_classes(predicted: Labels, true: Labels, declared: Any = None) -> Labels:
+    """Return all the classes. This is the one check of true labels: each must be among them.
 
-
-def _class_strata(classes: Array, sizes: Array, slices: Labels | None) -> Items:
-    """List what strata hold that are predicted classes: their own class, in any slice."""
-    stratum, in_slice = np.nonzero(np.outer(sizes, np.ones(1 if slices is None else len(slices))))
-    return Items.counted(classes[stratum][None], stratum, in_slice, count=sizes[stratum])
-
-
-def _check_extent(n_strata: int, n_slices: int, n_waves: int, n_classes: int) -> None:
-    if n_strata * n_slices * n_waves * n_classes > MAX_CELLS:
-        raise ValueError(
-            f"{n_strata:,} strata × {n_slices:,} slices × {n_waves:,} waves × {n_classes:,} "
-            f"classes are past the limit of {MAX_CELLS:,}. Merge some or, if the sample was drawn "
-            "at random, pass stratified=False."
-        )
-
-
-def _classes(predicted: Labels, true: Labels, true_counts: Array, declared: Any) -> Labels:
-    if declared is None:
-        classes = _found_classes(predicted, true, true_counts)
-    else:
+    They are those `declared` or else those `predicted`; 0/1 and booleans always have both.
+    """
+    if declared is not None:
         classes = declared_labels(declared, "labels")
-        check_table_size(len(classes), len(classes))
+    else:
+        for label in predicted:
+            if isinstance(label, float):
+                raise ValueError(f"y_pred holds {label}: pass predicted classes, not scores.")
+        known = {*predicted, 0, 1} if {0, 1} >= set(predicted) else set(predicted)
+        unpredicted = [label for label in true if label not in known]
+        check_labels(
+            [*predicted, *unpredicted], "y_true with y_pred", " If they are two, rename one."
+        )
+        if unpredicted:
+            raise ValueError(
+                f"y_true holds {listing(unpredicted)}, but the predicted classes are "
+                f"{listing(in_order(predicted))}. If that marks an item without a label, replace "
+                "it with None; if it is a class that is never predicted, declare all with "
+                "labels=[...]; and else name them alike."
+            )
+        classes = in_order(predicted)
+        if len(classes) < len(known):
+            classes = (False, True) if isinstance(classes[0], bool) else (0, 1)
+    check_table_size(len(classes), len(classes))
     return with_spare_label(classes)
 
 
-def _found_classes(predicted: Labels, true: Labels, true_counts: Array) -> Labels:
-    for label in predicted:
-        if isinstance(label, float):
-            raise ValueError(f"y_pred holds {label}: pass predicted classes, not scores.")
-    known = set(predicted)
-    unpredicted = {
-        label: n for label, n in zip(true, true_counts, strict=True) if label not in known
-    }
-    check_table_size(*[len(predicted) + len(unpredicted)] * 2)
-    classes = in_order([*predicted, *unpredicted])
-    check_labels(classes, "y_true with y_pred", " If they are two, rename one.")
-    if len(unpredicted) == len(true) > 0 and len(predicted) > 1:
+def _side_of_strata(design: Design, y_true: Any, predictions: dict[str, Any]) -> str | None:
+    """Return "y_pred" or "y_true" if the design makes those classes the strata."""
+    strata, (y_pred, *rivals) = design.strata, predictions.values()
+    sized = design.stratum_sizes is not None or design.stratum_weights is not None
+    if isinstance(strata, str) and strata not in ("y_pred", "y_true"):
         raise ValueError(
-            f"The predicted classes ({listing(predicted)}) and the true ones ({listing(true)}) "
-            "have no label in common. Name them alike, or declare all with labels=[...]."
+            f"strata must be a column itself, or 'y_pred' or 'y_true', not {strata!r}."
         )
-    for label, count in unpredicted.items():
-        marked = text(label).strip().casefold() in _MISSING_MARKS
-        if marked or 2 * count > true_counts.sum():
-            raise ValueError(
-                f"y_true holds {show(label)} for {count:,} of {true_counts.sum():,} items, but it "
-                "is never predicted. If it marks unlabelled items, replace it with None; if it is "
-                "a class, declare all with labels=[...]."
-            )
-    return classes
+    side = strata if isinstance(strata, str) else None
+    # Strata that merely agree with the classes in the sample need not do so elsewhere.
+    if (strata is None and sized) or (sized and not rivals and is_same_column(strata, y_pred)):
+        side = "y_pred"
+    elif sized and is_same_column(strata, y_true):
+        side = "y_true"
+    if side == "y_pred" and rivals:
+        raise ValueError("With two models, pass strata, with each item's stratum.")
+    return side
 
 
 def _positions(found: Labels, classes: Labels) -> Array:

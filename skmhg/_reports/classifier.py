@@ -1,5 +1,7 @@
 """Audit a classifier, or compare two, from true labels for a sample of the items."""
 
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,36 +10,33 @@ import pandas as pd
 from .._data.audit import Audit
 from .._data.claim import Claim
 from .._data.class_metrics import DEFAULT_METRICS, METRICS
-from .._data.layout import as_index
+from .._data.types import Alternative, ByGroup, ColumnLike, FrameLike, TableLike
 from .._inference.audit import estimate_metric
 from .._inference.estimates import Estimates
-from .._reading.audit_design import StatedDesign
 from .._reading.confusion import read_confusion
+from .._reading.design import Design, read_design
 from .._reading.predictions import read_predictions
+from .._reading.sample import read_reference
 from .._reading.validation import check_choice, check_claim
-from .report import build_report
+from .slices import for_each_row, read_claim, report_slices
 
 
 def audit_classifier(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ColumnLike,
+    y_pred: ColumnLike,
     *,
+    design: Design | FrameLike | None = None,
     confidence_level: float = 0.95,
-    labels: Any = None,
-    metrics: Any = None,
-    alternative: str = "two-sided",
-    by: Any = None,
-    population_size: Any = None,
-    stratified: bool = True,
-    strata: Any = None,
-    stratum_sizes: Any = None,
-    stratum_weights: Any = None,
-    waves: Any = None,
+    labels: Iterable[Hashable] | None = None,
+    metrics: str | Iterable[str] | None = None,
+    alternative: Alternative = "two-sided",
+    simultaneous: bool = False,
+    by: ColumnLike | None = None,
+    reference: Hashable | None = None,
+    threshold: float | None = None,
+    **keywords: Any,
 ) -> pd.DataFrame:
     """Estimate a classifier's metrics on all items, from true labels for some of them.
-
-    The labelled items must have been drawn at random: overall, within each predicted class, or
-    within the `strata` that you name.
 
     Parameters
     ----------
@@ -46,8 +45,11 @@ def audit_classifier(
         matched to the predictions by index, and may leave the unlabelled items out.
     y_pred : array-like of shape (n_items,)
         The predicted class of every item.
+    design : Design or DataFrame, optional
+        How the labelled items were drawn, or the frame from `choose_items`. Rows that are all
+        labelled are by default a test set; otherwise a design is needed.
     confidence_level : float, default=0.95
-        The probability that an interval covers its metric; each holds by itself.
+        The probability that an interval covers its metric.
     metrics : str or list of str, optional
         Per class: ``"precision"``, ``"recall"``, ``"f1"``, ``"specificity"``, ``"prevalence"``.
         Overall, labelled "all": ``"accuracy"``, ``"balanced_accuracy"``, ``"precision_macro"``,
@@ -55,29 +57,19 @@ def audit_classifier(
         prevalence.
     alternative : {"two-sided", "less", "greater"}, default="two-sided"
         ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
+    simultaneous : bool, default=False
+        Whether that level holds for all rows of the report at once (by Bonferroni).
     labels : list, optional
-        All classes, in order. By default those found, sorted. As in scikit-learn, a macro average
-        counts every declared class, and otherwise those that are true or predicted.
+        All classes, in order. By default those that are predicted, sorted; any other true label is
+        refused. A macro average counts every declared class.
     by : array-like of shape (n_items,), optional
         Each item's slice, such as its language. Every slice then gets rows of its own.
-    population_size : int or np.inf, optional
-        The number of items that the rows are a random sample of. By default, partly labelled
-        rows are the whole population, and fully labelled ones are a test set from an unlimited
-        one. ``len(y_true)`` declares the first, and ``np.inf`` the second.
-    stratified : bool, default=True
-        False declares that the labelled items are a plain random sample, which narrows the
-        intervals when some classes have few labels.
-    strata : array-like of shape (n_items,), optional
-        Each item's stratum: a set of items, such as a score band, within which the labelled ones
-        were drawn at random. By default its predicted class.
-    stratum_sizes : dict, Series or array-like, optional
-        Each stratum's number of items, when the rows are the sample alone: by label, as a
-        column beside the rows, or as a list in the strata's sorted order.
-    stratum_weights : dict, Series or list, optional
-        Each stratum's area or share in place of its size, with no finite-population correction.
-    waves : array-like of shape (n_items,), optional
-        The wave (a number or a date) in which each labelled item was drawn, and missing for the
-        others. The bounds are then guaranteed over all waves at once, so one may stop at any.
+    reference : label, optional
+        One of the slices. Each other slice is then reported less that one.
+    threshold : float, optional
+        Over waves: the value to rule out. It aims the bounds, and adds a ``p_value``.
+    **keywords
+        The keywords of `Design`, in place of `design`.
 
     Returns
     -------
@@ -88,6 +80,7 @@ def audit_classifier(
 
     See Also
     --------
+    Design : The ways of drawing a sample.
     compare_classifiers : The difference between two models, on the same labels.
     skmhg.planning.choose_items : Which items to label.
 
@@ -109,37 +102,36 @@ def audit_classifier(
     >>> y_pred = ["ham"] * 900 + ["spam"] * 100
     >>> y_true = ["ham"] * 49 + ["spam"] * 1 + [None] * 850
     >>> y_true += ["ham"] * 5 + ["spam"] * 45 + [None] * 50
-    >>> audit_classifier(y_true, y_pred).round(2).head(3)
+    >>> audit_classifier(y_true, y_pred, stratified=True).round(2).head(3)
           metric label  estimate  lower  upper  std_error  n_labelled  guaranteed
     0   accuracy   all      0.97   0.90   0.99       0.02         100       False
     1  precision   ham      0.98   0.90   1.00       0.02          50        True
     2  precision  spam      0.90   0.82   0.95       0.03          50        True
     """
-    claim, names = check_claim(confidence_level, False, alternative), read_metrics(metrics)
-    design = StatedDesign(
-        population_size, stratified, strata, stratum_sizes, stratum_weights, waves
+    stated = read_design(design, keywords, aimed=threshold is not None)
+    claim = read_claim(confidence_level, simultaneous, alternative, threshold, stated, reference)
+    names, audit = (
+        read_metrics(metrics),
+        read_predictions(y_true, {"y_pred": y_pred}, labels, by, stated),
     )
-    return report_audit(
-        read_predictions(y_true, {"y_pred": y_pred}, labels, by, design), names, claim
-    )
+    return report_audit(audit, names, claim, read_reference(reference, audit.sample))
 
 
 def compare_classifiers(
-    y_true: Any,
-    y_pred_a: Any,
-    y_pred_b: Any,
+    y_true: ColumnLike,
+    y_pred_a: ColumnLike,
+    y_pred_b: ColumnLike,
     *,
+    design: Design | FrameLike | None = None,
     confidence_level: float = 0.95,
-    labels: Any = None,
-    metrics: Any = None,
-    alternative: str = "two-sided",
-    by: Any = None,
-    population_size: Any = None,
-    stratified: bool = True,
-    strata: Any = None,
-    stratum_sizes: Any = None,
-    stratum_weights: Any = None,
-    waves: Any = None,
+    labels: Iterable[Hashable] | None = None,
+    metrics: str | Iterable[str] | None = None,
+    alternative: Alternative = "two-sided",
+    simultaneous: bool = False,
+    by: ColumnLike | None = None,
+    reference: Hashable | None = None,
+    threshold: float | None = None,
+    **keywords: Any,
 ) -> pd.DataFrame:
     """Estimate by how much model b's metrics exceed model a's, from one set of true labels.
 
@@ -153,37 +145,30 @@ def compare_classifiers(
         matched to the predictions by index, and may leave the unlabelled items out.
     y_pred_a, y_pred_b : array-like of shape (n_items,)
         Each model's predicted class of every item.
+    design : Design or DataFrame, optional
+        How the labelled items were drawn, or the frame from `choose_items`. Rows that are all
+        labelled are by default a test set; otherwise a design is needed.
     confidence_level : float, default=0.95
-        The probability that an interval covers its metric; each holds by itself.
+        The probability that an interval covers its metric.
     metrics : str or list of str, optional
         Per class: ``"precision"``, ``"recall"``, ``"f1"``, ``"specificity"``, ``"prevalence"``.
         Overall, labelled "all": ``"accuracy"``, ``"balanced_accuracy"``, ``"precision_macro"``,
         ``"recall_macro"``, ``"f1_macro"``. By default accuracy, precision, recall and F1.
     alternative : {"two-sided", "less", "greater"}, default="two-sided"
         ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
+    simultaneous : bool, default=False
+        Whether that level holds for all rows of the report at once (by Bonferroni).
     labels : list, optional
-        All classes, in order. By default those found, sorted. As in scikit-learn, a macro average
-        counts every declared class, and otherwise those that are true or predicted.
+        All classes, in order. By default those that are predicted, sorted; any other true label is
+        refused. A macro average counts every declared class.
     by : array-like of shape (n_items,), optional
         Each item's slice, such as its language. Every slice then gets rows of its own.
-    population_size : int or np.inf, optional
-        The number of items that the rows are a random sample of. By default, partly labelled
-        rows are the whole population, and fully labelled ones are a test set from an unlimited
-        one. ``len(y_true)`` declares the first, and ``np.inf`` the second.
-    stratified : bool, default=True
-        False declares that the labelled items are a plain random sample, which narrows the
-        intervals when some classes have few labels.
-    strata : array-like of shape (n_items,), optional
-        Each item's stratum: a set of items, such as a score band, within which the labelled ones
-        were drawn at random. By default its pair of predicted classes.
-    stratum_sizes : dict, Series or array-like, optional
-        Each stratum's number of items, when the rows are the sample alone: by label, as a
-        column beside the rows, or as a list in the strata's sorted order.
-    stratum_weights : dict, Series or list, optional
-        Each stratum's area or share in place of its size, with no finite-population correction.
-    waves : array-like of shape (n_items,), optional
-        The wave (a number or a date) in which each labelled item was drawn, and missing for the
-        others. The bounds are then guaranteed over all waves at once, so one may stop at any.
+    reference : label, optional
+        One of the slices. Each other slice is then reported less that one.
+    threshold : float, optional
+        Over waves: the value to rule out. It aims the bounds, and adds a ``p_value``.
+    **keywords
+        The keywords of `Design`, in place of `design`.
 
     Returns
     -------
@@ -209,24 +194,25 @@ def compare_classifiers(
     # Prevalence is the same for both models.
     default = [name for name in DEFAULT_METRICS if name != "prevalence"]
     names = read_metrics(default if metrics is None else metrics)
-    claim = check_claim(confidence_level, False, alternative)
-    design = StatedDesign(
-        population_size, stratified, strata, stratum_sizes, stratum_weights, waves
-    )
+    stated = read_design(design, keywords, aimed=threshold is not None)
+    claim = read_claim(confidence_level, simultaneous, alternative, threshold, stated, reference)
     predictions = {"y_pred_a": y_pred_a, "y_pred_b": y_pred_b}
-    report = report_audit(read_predictions(y_true, predictions, labels, by, design), names, claim)
+    audit = read_predictions(y_true, predictions, labels, by, stated)
+    report = report_audit(audit, names, claim, read_reference(reference, audit.sample))
     report.attrs["difference"] = True  # So that a display marks zero.
     return report
 
 
 def audit_table(
-    table: Any,
-    group_sizes: Any = None,
+    table: TableLike,
+    group_sizes: ByGroup | None = None,
     *,
-    group_weights: Any = None,
+    group_weights: ByGroup | None = None,
+    unknown: Hashable | None = None,
     confidence_level: float = 0.95,
-    metrics: Any = None,
-    alternative: str = "two-sided",
+    metrics: str | Iterable[str] | None = None,
+    alternative: Alternative = "two-sided",
+    simultaneous: bool = False,
 ) -> pd.DataFrame:
     """Report as `audit_classifier` does, from a sampled table and the sizes of its groups.
 
@@ -243,8 +229,11 @@ def audit_table(
         The number of items predicted as each class.
     group_weights : array-like, dict or Series, optional
         Areas or shares in place of those sizes. There is then no finite-population correction.
+    unknown : label, optional
+        The column of the items that were drawn but could not be inspected. They widen the bounds
+        by their worst and best cases.
     confidence_level : float, default=0.95
-        The probability that an interval covers its metric; each holds by itself.
+        The probability that an interval covers its metric.
     metrics : str or list of str, optional
         Per class: ``"precision"``, ``"recall"``, ``"f1"``, ``"specificity"``, ``"prevalence"``.
         Overall, labelled "all": ``"accuracy"``, ``"balanced_accuracy"``, ``"precision_macro"``,
@@ -252,6 +241,8 @@ def audit_table(
         prevalence.
     alternative : {"two-sided", "less", "greater"}, default="two-sided"
         ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
+    simultaneous : bool, default=False
+        Whether that level holds for all rows of the report at once (by Bonferroni).
 
     Returns
     -------
@@ -267,10 +258,38 @@ def audit_table(
          metric label  estimate  lower  upper  std_error  n_labelled  guaranteed
     0  accuracy   all      0.97    0.9   0.99       0.02         100       False
     """
-    claim, names = check_claim(confidence_level, False, alternative), read_metrics(metrics)
-    return report_audit(
-        Audit.from_table(read_confusion(table, group_sizes, group_weights)), names, claim
+    claim, names = check_claim(confidence_level, simultaneous, alternative), read_metrics(metrics)
+    tables = read_confusion(table, group_sizes, group_weights, unknown)
+    return report_audit(Audit.from_table(tables), names, claim)
+
+
+def audit_each_wave(
+    y_true: ColumnLike,
+    y_pred: ColumnLike,
+    *,
+    metrics: str | Iterable[str],
+    design: Design | FrameLike | None = None,
+    confidence_level: float = 0.95,
+    labels: Iterable[Hashable] | None = None,
+    alternative: Alternative = "two-sided",
+    by: ColumnLike | None = None,
+    threshold: float | None = None,
+    **keywords: Any,
+) -> pd.DataFrame:
+    """Stack what `audit_classifier` reports after each wave, with a column ``wave``."""
+    stated = read_design(design, keywords, aimed=True)
+    claim = read_claim(confidence_level, False, alternative, threshold, stated, None)
+    names, audit = (
+        read_metrics(metrics),
+        read_predictions(y_true, {"y_pred": y_pred}, labels, by, stated),
     )
+    reports = [
+        report_audit(replace(audit, sample=audit.sample.up_to(wave)), names, claim).assign(
+            wave=wave
+        )
+        for wave in range(1, (audit.sample.n_waves or 1) + 1)
+    ]
+    return pd.concat(reports, ignore_index=True)
 
 
 def read_metrics(metrics: Any) -> list[str]:
@@ -282,17 +301,18 @@ def read_metrics(metrics: Any) -> list[str]:
     return list(dict.fromkeys(check_choice(name, "Each of metrics", METRICS) for name in names))
 
 
-def report_audit(audit: Audit, names: list[str], claim: Claim) -> pd.DataFrame:
-    results = [estimate_metric(audit, METRICS[name], claim) for name in names]
+def report_audit(
+    audit: Audit, names: list[str], claim: Claim, reference: int | None = None
+) -> pd.DataFrame:
     labels = [audit.classes if METRICS[name].scope == "class" else ("all",) for name in names]
+    lengths, n_slices = list(map(len, labels)), audit.sample.n_slices - (reference is not None)
+    claim = for_each_row(claim, n_slices * sum(lengths))
+    results = [estimate_metric(audit, METRICS[name], claim, reference) for name in names]
     # Each metric's rows run by slice; the report keeps each slice's rows together.
-    in_slice = np.hstack([np.arange(audit.n_slices).repeat(len(each)) for each in labels])
-    order = np.argsort(in_slice, kind="stable")
-    columns: dict[str, Any] = {}
-    if audit.slices is not None:
-        columns["slice"] = as_index(audit.slices).take(in_slice[order])
-    columns["metric"] = np.tile(np.repeat(names, list(map(len, labels))), audit.n_slices)
-    rows = [label for each in labels for label in each] * audit.n_slices
-    columns["label"] = pd.Series(rows, dtype=object)
-    result = Estimates.join(results)[order]
-    return build_report(columns, result.estimate, result.bounds, basis=result)
+    in_slice = np.hstack([np.arange(n_slices).repeat(length) for length in lengths])
+    result = Estimates.join(results)[np.argsort(in_slice, kind="stable")]
+    columns = {
+        "metric": np.repeat(names, lengths),
+        "label": pd.Series([label for each in labels for label in each], dtype=object),
+    }
+    return report_slices(audit.sample, columns, result, reference)

@@ -12,12 +12,9 @@ from .._data.layout import as_index
 from .._data.quantities import CellValues, tally_tables
 from .._data.tally import Tally
 from .._inference.estimates import Estimates, estimate_each_wave
-from .._reading.audit_design import StatedDesign
-from .._reading.predictions import read_predictions
 from .._reading.quantities import read_ratios, read_sums
 from .._reading.validation import check_claim
 from .._reading.waves import WaveTables, read_wave_tables
-from .classifier import read_metrics, report_audit
 from .report import build_report
 from .totals import in_units
 
@@ -189,31 +186,6 @@ def sequential_ratio(
     claim = check_claim(confidence_level, simultaneous, alternative)
     waves = read_wave_tables(tables, population_size, group_sizes, group_weights, expected)
     return _report(waves, read_ratios(numerator, denominator, waves.so_far.layout), claim)
-
-
-def audit_each_wave(
-    y_true: Any,
-    y_pred: Any,
-    *,
-    waves: Any,
-    metrics: Any,
-    confidence_level: float = 0.95,
-    labels: Any = None,
-    alternative: str = "two-sided",
-    by: Any = None,
-    **design: Any,
-) -> pd.DataFrame:
-    """Stack what `audit_classifier` reports after each wave, with a column ``wave``."""
-    claim, names = check_claim(confidence_level, False, alternative), read_metrics(metrics)
-    stated = StatedDesign(waves=waves, **design)
-    audit = read_predictions(y_true, {"y_pred": y_pred}, labels, by, stated)
-    if audit.n_waves is None:
-        raise ValueError("waves must give the wave of each labelled item.")
-    reports = []
-    for wave in range(1, audit.n_waves + 1):
-        so_far = replace(audit, labelled=audit.labelled[audit.labelled.wave < wave], n_waves=wave)
-        reports.append(report_audit(so_far, names, claim).assign(wave=wave))
-    return pd.concat(reports, ignore_index=True)
 
 
 def _report(waves: WaveTables, named: dict[Any, CellValues], claim: Claim) -> pd.DataFrame:

@@ -1,33 +1,38 @@
 """Audit a scored binary model at several thresholds, from one set of labels."""
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._data.labels import listing, show
+from .._data.types import Alternative, ColumnLike, FrameLike
+from .._reading.design import Design, read_design
 from .._reading.frames import to_pandas
-from .._reading.items import ItemColumns
-from .._reading.scores import position_of, read_scores
-from .._reading.validation import check_claim, is_number
-from .classifier import audit_classifier
+from .._reading.sample import read_reference
+from .._reading.thresholds import read_thresholded
+from .._reading.validation import is_number
+from .classifier import read_metrics, report_audit
+from .slices import for_each_row, read_claim
 
 _MOST_THRESHOLDS = 1000
 
 
 def audit_thresholds(
-    y_true: Any,
-    y_score: Any,
-    thresholds: Any,
+    y_true: ColumnLike,
+    y_score: ColumnLike,
+    thresholds: float | Iterable[float],
     *,
-    strata: Any,
-    pos_label: Any = 1,
-    metrics: Any = ("precision", "recall"),
+    design: Design | FrameLike | None = None,
+    pos_label: Hashable = 1,
+    labels: Iterable[Hashable] | None = None,
+    metrics: str | Iterable[str] = ("precision", "recall"),
     confidence_level: float = 0.95,
     simultaneous: bool = False,
-    alternative: str = "two-sided",
-    population_size: Any = None,
-    waves: Any = None,
+    alternative: Alternative = "two-sided",
+    by: ColumnLike | None = None,
+    reference: Hashable | None = None,
+    **keywords: Any,
 ) -> pd.DataFrame:
     """Estimate precision and recall at each of several thresholds, from one set of true labels.
 
@@ -42,12 +47,13 @@ def audit_thresholds(
         Every item's score, on any scale on which `pos_label` is high.
     thresholds : list of float
         Up to 1,000 thresholds.
-    strata : array-like of shape (n_items,) or None
-        Each item's stratum: the column from `choose_items`, or the predictions if the labelled
-        items were drawn by predicted class. None declares a plain random sample. There is no
-        default, since a wrong one would bias every row.
+    design : Design or DataFrame, optional
+        How the labelled items were drawn, or the frame from `choose_items`. Rows that are all
+        labelled are by default a test set; otherwise a design is needed.
     pos_label : label, default=1
         The positive class.
+    labels : list, optional
+        Both classes. They are needed only if no labelled item is of the positive one.
     metrics : str or list of str, default=("precision", "recall")
         Any that `audit_classifier` reports.
     confidence_level : float, default=0.95
@@ -57,11 +63,12 @@ def audit_thresholds(
         if you will pick a threshold by this report, and then quote its bounds.
     alternative : {"two-sided", "less", "greater"}, default="two-sided"
         ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
-    population_size : int or np.inf, optional
-        The number of items that the rows are a random sample of. By default, partly labelled
-        rows are the whole population, and fully labelled ones are a test set.
-    waves : array-like of shape (n_items,), optional
-        The wave in which each labelled item was drawn; the bounds then hold over all waves.
+    by : array-like of shape (n_items,), optional
+        Each item's slice. Every slice then gets rows of its own.
+    reference : label, optional
+        One of the slices. Each other slice is then reported less that one.
+    **keywords
+        The keywords of `Design`, in place of `design`. ``strata=None`` says that there were none.
 
     Returns
     -------
@@ -83,7 +90,7 @@ def audit_thresholds(
     >>> y_score = rng.beta(0.1, 0.4, 10_000)
     >>> plan = choose_items(y_score > 0.5, y_score, 500, metric="f1", random_state=0)
     >>> y_true = np.where(plan["wave"].notna(), rng.binomial(1, y_score), np.nan)
-    >>> report = audit_thresholds(y_true, y_score, [0.3, 0.7], strata=plan["stratum"])
+    >>> report = audit_thresholds(y_true, y_score, [0.3, 0.7], design=plan)
     >>> report[["threshold", "metric", "estimate"]].round(1)
        threshold     metric  estimate
     0        0.3  precision       0.7
@@ -92,37 +99,14 @@ def audit_thresholds(
     3        0.7     recall       0.6
     """
     cuts = _read_thresholds(thresholds)
-    claim = check_claim(confidence_level, simultaneous, alternative)
-    level = 1 - claim.alpha / len(cuts) if claim.simultaneous else confidence_level
-    y_score = to_pandas(y_score)
-    if np.ndim(y_score) != 1:
-        raise ValueError("y_score must hold one score per item, such as predict_proba(X)[:, 1].")
-    items = ItemColumns(y_score, "y_score")
-    scores = read_scores(items, y_score)
-    truth = _read_truth(items, y_true, pos_label)
-    if strata is not None and population_size is None and not np.isnan(truth).any():
-        raise ValueError(
-            "Every row is labelled, so the sizes of the strata are unknown. Keep the rows that "
-            "were not chosen; or pass population_size=len(y_score), if these are all the items."
-        )
-    # Further columns are matched by index only if the scores or labels brought one.
-    indexed = isinstance(y_score, pd.Series) or isinstance(y_true, pd.Series)
-
+    if design is None and keywords.get("strata", ...) is None:
+        keywords.setdefault("stratified", False)
+    stated, names = read_design(design, keywords), read_metrics(metrics)
+    claim = read_claim(confidence_level, simultaneous, alternative, None, stated, reference)
+    claim = for_each_row(claim, len(cuts))
     reports = []
-    for cut in cuts:
-        flagged = (scores >= cut).astype(np.int8)
-        report = audit_classifier(
-            truth,
-            pd.Series(flagged, items.index) if indexed else flagged,
-            confidence_level=level,
-            labels=[0, 1],
-            metrics=metrics,
-            alternative=alternative,
-            population_size=population_size,
-            stratified=strata is not None,
-            strata=strata,
-            waves=waves,
-        )
+    for audit in read_thresholded(y_true, y_score, cuts, pos_label, labels, by, stated):
+        report = report_audit(audit, names, claim, read_reference(reference, audit.sample))
         reports.append(report[report["label"] != 0])
     report = pd.concat(reports, ignore_index=True)
     report["label"] = report["label"].where(report["label"] == "all", pos_label)
@@ -138,15 +122,3 @@ def _read_thresholds(thresholds: Any) -> list[float]:
         if not is_number(cut) or np.isnan(cut):
             raise ValueError(f"thresholds must be a list of numbers, but holds {cut!r}.")
     return sorted(set(cuts))
-
-
-def _read_truth(items: ItemColumns, y_true: Any, pos_label: Any) -> Any:
-    """Return 1 for the positive class, 0 for the other, and NaN for no label."""
-    codes, found = items.encode(y_true, "y_true")
-    positive = np.arange(len(found)) == position_of(pos_label, found)
-    if (~positive).sum() > 1:
-        raise ValueError(
-            f"y_true holds {listing(found)}, but must hold pos_label, which is {show(pos_label)}, "
-            "and one other class. Mark unlabelled items with None."
-        )
-    return np.append(positive, np.nan)[codes]

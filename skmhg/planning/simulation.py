@@ -1,14 +1,14 @@
 """Audits as they would turn out, if the true labels followed the scores."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from .._data.audit import Audit, Items
+from .._data.audit import Audit
 from .._data.claim import Claim
 from .._data.class_metrics import Metric
-from .._data.confusion import by_class, by_item
+from .._data.confusion import ByClass, ByItem
+from .._data.sample import Items, Sample
 from .._inference.audit import estimate_metric
 from .._inference.class_ratios import estimate_ratios
 from .._numerics.arrays import Array
@@ -26,7 +26,10 @@ def simulated_audits(
     """
     models = np.array([x for x in (aim.items.predicted, aim.items.rival) if x is not None], np.intp)
     codes = strata.codes.astype(np.intp)
-    population, members = Items.counted(models, codes), members_of(strata.codes, strata.sizes)
+    population, members = (
+        Items.of(len(codes), models, stratum=codes).merged(),
+        members_of(strata.codes, strata.sizes),
+    )
     class_sizes = np.maximum(np.bincount(models[0], minlength=max(2, models.max() + 1)), 1)
     classes = tuple(range(len(class_sizes)))
     while True:
@@ -35,23 +38,19 @@ def simulated_audits(
         own, rival = models[0, drawn], models[-1, drawn]
         other = np.where(rival == own, _another_class(own, class_sizes, rng), rival)
         true = np.where(rng.random(len(drawn)) < rescale(aim.risk[drawn], slope), other, own)
-        labelled = Items.counted(models[:, drawn], codes[drawn], true=true)
-        yield Audit(classes, None, labelled, strata.sizes.astype(float), population, True)
+        weight = (strata.sizes / quotas)[codes[drawn]]
+        labelled = Items.of(
+            len(drawn), models[:, drawn], stratum=codes[drawn], true=true, weight=weight
+        )
+        yield Audit(Sample(labelled.merged(), population, strata.sizes.astype(float)), classes)
 
 
 def first_bounds(audits: Iterable[Audit], metric: Metric, claim: Claim) -> Array:
     """Return the reported bounds, of the first class or of all, for audits of one design."""
     if metric.scope == "macro":
         return np.array([estimate_metric(audit, metric, claim).bounds[0] for audit in audits])
-    confusions = []
-    for audit in audits:
-        first = by_item(audit) if metric.scope == "item" else by_class(audit, slice(0, 1))
-        confusions.append(first)
-    # Each audit becomes one quantity, so that one call bounds them all.
-    counts = np.concatenate([each.counts for each in confusions], axis=2)
-    sizes = np.concatenate([each.sizes for each in confusions])
-    joined = replace(confusions[0], counts=counts, sizes=sizes)
-    return estimate_ratios(audit, joined, metric, claim).bounds
+    confusions = [ByItem(a) if metric.scope == "item" else ByClass(a, slice(0, 1)) for a in audits]
+    return np.array([estimate_ratios(each, metric, claim).bounds[0] for each in confusions])
 
 
 def _another_class(own: Array, sizes: Array, rng: np.random.Generator) -> Array:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from .._reading.frames import to_pandas
 from .._reading.validation import check_columns, is_number
-from .._reports.sequential import audit_each_wave
+from .._reports.classifier import audit_each_wave
 from .style import PLAIN, axes_for, set_labels, shorten
 
 _LABELS = ["slice", "metric", "label"]

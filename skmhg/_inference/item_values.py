@@ -1,0 +1,146 @@
+"""Sums and ratios of any item values, by slice and under every design."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.breakdown import Case
+from .._data.claim import Claim
+from .._data.item_values import ItemValues, extreme_end
+from .._data.sample import Sample, take
+from .._data.tally import Tally
+from .._data.value_breakdowns import break_down
+from .._numerics.arrays import Array
+from .bounds import cut_to
+from .estimates import Estimates, estimate_tally
+from .post_strata import tally_parts
+from .unknown import allow_for_unknown
+
+
+def tally_values(
+    sample: Sample, values: ItemValues, case: Case | None = None, reference: int | None = None
+) -> Iterator[Tally]:
+    """Yield the quantities by slice. A `reference` is added to every other slice, and left out."""
+    for breakdown, ratio in break_down(*values.in_case(sample, case), reference):
+        yield from tally_parts(breakdown, [ratio])
+
+
+def estimate_values(sample: Sample, values: ItemValues, claim: Claim) -> Estimates:
+    """Estimate and bound each quantity in each slice; the rows run by slice."""
+
+    def estimate(case: Case | None) -> Estimates:
+        return Estimates.join(estimate_tally(t, claim) for t in tally_values(sample, values, case))
+
+    result = over_cases(estimate, sample, values.drawn_ends[0])
+    if sample.unit_fraction is not None:
+        # No range is known for a cluster, so a tally that seems certain has seen nothing.
+        bounds = np.where(result.guaranteed[:, None], [-np.inf, np.inf], result.bounds)
+        result = replace(result, bounds=bounds, guaranteed=np.zeros_like(result.guaranteed))
+    found, worth = values.in_case(sample, None)
+    rests_on = (worth.drawn != 0).any(axis=0) if values.is_ratio else np.ones((1, 1))
+    n_labelled = found.drawn.add_up(1.0 * rests_on, sample.n_slices)
+    result = replace(result, n_labelled=_as_rows(n_labelled, values))
+    return within(result, certain_range(sample, values), claim)
+
+
+def over_cases(
+    estimate: Callable[[Case | None], Estimates], sample: Sample, numerator: Array
+) -> Estimates:
+    """Estimate from the inspected items, and bound with the others at their worst and best.
+
+    Which outcome is worst can depend on a ratio's sign, so both signs are tried where the
+    `numerator` allows them.
+    """
+    result = estimate(None)
+    if not sample.has_unknown:
+        return result
+    ratios = (-0.5, 0.5) if numerator.min() < 0 else (0.5,)
+    worst, best = (_widest([estimate(Case(sign, r)) for r in ratios]) for sign in (-1, 1))
+    return allow_for_unknown(result, worst, best)
+
+
+def _widest(results: list[Estimates]) -> Estimates:
+    first, last = results[0], results[-1]
+    lower, upper = np.stack([first.bounds.T, last.bounds.T], axis=1)
+    return replace(
+        first,
+        bounds=np.column_stack([lower.min(axis=0), upper.max(axis=0)]),
+        guaranteed=first.guaranteed & last.guaranteed,
+        p_values=None if last.p_values is None else np.maximum(first.p_values, last.p_values),  # type: ignore[arg-type]
+    )
+
+
+def within(result: Estimates, certain: Array, claim: Claim) -> Estimates:
+    """Cut estimates and bounds to the `certain` range, outside of which nothing is possible."""
+    estimate, settled = np.clip(result.estimate, *certain.T), certain[:, 0] == certain[:, 1]
+    return replace(
+        result,
+        estimate=estimate,
+        bounds=cut_to(result.bounds, certain, claim),
+        std_error=np.where(settled, 0 * estimate, result.std_error),
+        guaranteed=result.guaranteed | settled,
+    )
+
+
+def certain_range(sample: Sample, values: ItemValues) -> Array:
+    """Return the least and the most that each row can be, as (rows, 2)."""
+    limit = _counted_limit if sample.counted and not sample.unseen else _uncounted_limit
+    return np.column_stack([_as_rows(limit(sample, values, sign), values) for sign in (-1, 1)])
+
+
+def _counted_limit(sample: Sample, values: ItemValues, sign: int) -> Array:
+    """Put every item that was not inspected at an end; for ratios, by Dinkelbach's iteration."""
+    found, worth = values.in_case(sample, None)
+    drawn, frame, n_slices = found.drawn, sample.frame, sample.n_slices
+    observed = drawn.add_up(worth.drawn, n_slices)
+    # Without a row for each item, the sampled ones are counted at their stratum's ends.
+    own_ends = worth.drawn_ends if sample.listed else _frame_ends_of(found, values)
+    census = frame.add_up(1.0, n_slices) == drawn.add_up(1.0, n_slices)
+    ratio = np.zeros(observed.shape[1:]) if len(observed) == 1 else _quotient(observed, 0)
+    while True:
+        every, own = (
+            items.add_up(extreme_end(ends, sign, _at(ratio, ends, items.slice)), n_slices)
+            for items, ends in ((frame, values.frame_ends), (drawn, own_ends))
+        )
+        totals = observed + np.where(census, 0, every - own)
+        if not values.is_ratio:
+            return totals[0]
+        limit = _quotient(totals, ratio)
+        if np.allclose(limit, ratio, 1e-12, 0):
+            return np.where(totals[1] > 0, limit, _uncounted_limit(sample, values, sign))
+        ratio = limit
+
+
+def _at(ratio: Array, ends: Array, slices: Array) -> Array | float:
+    """Return each set's ratio, if the order of its ends depends on it."""
+    return take(ratio, slices) if len(ends) == 2 and np.ptp(ends[1], axis=0).any() else 0.0
+
+
+def _frame_ends_of(sample: Sample, values: ItemValues) -> Array:
+    """Return the ends of each drawn set's stratum, in a frame that has one set for each."""
+    if values.frame_ends.shape[-1] == 1:
+        return values.frame_ends
+    return take(values.frame_ends, np.searchsorted(sample.frame.stratum, sample.drawn.stratum))
+
+
+def _uncounted_limit(sample: Sample, values: ItemValues, sign: int) -> Array:
+    """Return the most extreme ratio that one item can have; of a sum, only the sign is known."""
+    ends = values.frame_ends
+    with np.errstate(divide="ignore", invalid="ignore"):
+        own = sign * ends[0] / (ends[1] if values.is_ratio else 0.0)
+    most = np.fmax.reduce(own, axis=(0, -1), initial=-np.inf)[:, None]
+    return (
+        sign
+        * (np.where(most > -np.inf, most, 0 if len(ends) == 1 else np.inf))
+        * np.ones(sample.n_slices)
+    )
+
+
+def _quotient(totals: Array, otherwise: Array | float) -> Array:
+    return np.where(totals[1] > 0, totals[0] / np.where(totals[1] > 0, totals[1], 1), otherwise)
+
+
+def _as_rows(by_slice: Array, values: ItemValues) -> Array:
+    """Turn (quantities or 1, slices) into rows that run by slice."""
+    return np.broadcast_to(by_slice, (values.n_quantities, by_slice.shape[-1])).T.ravel()

@@ -1,0 +1,72 @@
+"""Means, totals and ratios of numbers, by slice or as gaps to a reference."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.claim import Claim
+from .._data.item_values import ItemValues
+from .._data.sample import UNKNOWN, Sample
+from .._numerics.arrays import Array
+from .estimates import Estimates
+from .item_values import estimate_values
+from .linear import estimate_gaps, linearise
+
+
+def estimate_means(
+    sample: Sample,
+    values: ItemValues,
+    claim: Claim,
+    total: bool = False,
+    reference: int | None = None,
+    open_ends: tuple[bool, bool] = (False, False),
+) -> Estimates:
+    """Estimate the ratios that the `values` hold, or the `total` of their numerators."""
+    scale = np.ones(sample.n_slices * values.n_quantities)
+    # Where the number of items in a slice or cluster varies by chance but their whole number is
+    # known, the mean times that number is the better total (the ratio estimator).
+    varies = sample.slices is not None or sample.unit_fraction is not None
+    if total and varies and sample.counted and not (sample.unseen or sample.n_waves):
+        scale = sample.frame.add_up(sample.item_unit, sample.n_slices).repeat(values.n_quantities)
+    elif total:
+        sums = values.map(sample, lambda sides, _: sides[:1])
+        values, scale = replace(sums, continuous=values.continuous), scale * sample.item_unit
+        if claim.threshold is not None:
+            claim = replace(claim, threshold=claim.threshold / sample.item_unit)
+
+    def estimate(claim: Claim) -> Estimates:
+        result = estimate_values(sample, values, claim)
+        if any(open_ends):
+            result = _opened(result, sample, values, claim, open_ends)
+        bounds, std_error = result.bounds * scale[:, None], result.std_error * scale
+        return replace(result, estimate=result.estimate * scale, bounds=bounds, std_error=std_error)
+
+    def linear_part(estimates: Array) -> ItemValues:
+        return linearise(sample, values, estimates / scale).scaled(sample, scale)
+
+    if reference is None:
+        return estimate(claim)
+    return estimate_gaps(sample, estimate, linear_part, reference, claim)
+
+
+def _opened(
+    result: Estimates,
+    sample: Sample,
+    values: ItemValues,
+    claim: Claim,
+    open_ends: tuple[bool, bool],
+) -> Estimates:
+    """Give an infinite end to the rows for which its stand-in says nothing.
+
+    Those have an item that was not inspected, or no two different values to give it a scale.
+    """
+    drawn, n_slices = sample.drawn, sample.n_slices
+    known = drawn.true != UNKNOWN
+    found = values.drawn[0, 0][known]
+    blind = (drawn.add_up(1.0 * ~known, n_slices) > 0) | (len(found) == 0 or np.ptp(found) == 0)
+    left = sample.frame.add_up(1.0, n_slices) > drawn.add_up(1.0 * known, n_slices)
+    left |= not sample.counted or sample.unseen > 0
+    unwanted = np.array([not claim.lower, not claim.upper])
+    opened = left[:, None] & (blind[:, None] | unwanted) & open_ends
+    bounds = np.where(opened, [-np.inf, np.inf], result.bounds)
+    return replace(result, bounds=bounds, guaranteed=result.guaranteed & ~left)
