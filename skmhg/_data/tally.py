@@ -1,7 +1,7 @@
 """A sample, counted by what its items are worth to each of several sums or ratios."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -90,6 +90,17 @@ class Tally:
             return self.unsampled
         return self.unsampled + self.unseen[:, None] * normalize(self.sampled + self.unsampled)
 
+    @cached_property
+    def stands_for(self) -> Array:
+        """How many of its stratum's other items each sampled one stands for."""
+        return self.expanded / np.maximum(self.sampled, 1)
+
+    def by_end(self, ends: Sequence[int]) -> "Tally":
+        """Repeat the quantities for each end, negated for the lower (0), so that all are upper."""
+        repeated = self if len(ends) == 1 else self[np.tile(np.arange(len(self)), len(ends))]
+        signs = np.repeat([2.0 * end - 1 for end in ends], len(self))[:, None]
+        return replace(repeated, numerator=signs * repeated.numerator)
+
     def highest(self, values: Array) -> Array:
         """Return the most that an unsampled item can be worth, as (quantities, strata)."""
         return (values + self._barred).max(axis=0) * self._has_kinds
@@ -161,8 +172,11 @@ class Tally:
         """
         if self.unsampled.shape[1] <= _FEW_STRATA or self.continuous or self.unseen.any():
             return self
-        merged = self._like_the_commonest() & (self.sampled > 2) & (self.unsampled > 0)
-        weight = merged * self.unsampled / np.maximum(self.sampled, 1)
+        merged = self._like_the_commonest()
+        if not merged.any():
+            return self
+        merged = merged & (self.sampled > 2) & (self.unsampled > 0)
+        weight = merged * self.stands_for
         quantity = np.arange(len(self))[:, None]
         merged[quantity, weight.argmax(axis=1, keepdims=True)] = False
         n_left = (~merged).sum(axis=1).max() + 1
@@ -198,6 +212,8 @@ class Tally:
         agree = np.logical_and.reduce(
             [(t[..., :_FEW_STRATA] == t[..., 1 : _FEW_STRATA + 1]).all(axis=0) for t in traits]
         )
+        agree &= seen[..., :_FEW_STRATA].sum(axis=0) == 1
+        if not agree.any(axis=1).all():
+            return np.zeros(self.unsampled.shape, dtype=bool)
         model = ..., np.arange(len(self))[:, None], agree.argmax(axis=1, keepdims=True)
-        alike = np.logical_and.reduce([(t == t[model]).all(axis=0) for t in traits])
-        return alike & (seen[model].sum(axis=0) == 1)
+        return np.logical_and.reduce([(t == t[model]).all(axis=0) for t in traits])

@@ -44,7 +44,7 @@ class _AdverseUnit(NamedTuple):
 
     @classmethod
     def find(cls, tally: Tally, gap: Array) -> "_AdverseUnit":
-        others = tally.expanded / np.maximum(tally.sampled, 1)
+        others = tally.stands_for
         variance = others * (1 + others) * gap * gap
         at = np.arange(len(gap)), variance.argmax(axis=1)
         n_steps = (total(tally.expanded * gap) + TINY) / (others[at] * gap[at] + TINY)
@@ -59,8 +59,7 @@ def upper_bound(tally: Tally, values: Array, claim: Claim) -> Array:
     mean = np.where(tally.sampled > 0, tally.means(values), highest)
     gap = np.maximum(highest - mean, 0)
     centre = tally.observed(values) + total(tally.unsampled * mean)
-    fraction = tally.sampled / (tally.sampled + tally.expanded + TINY)
-    one_item = largest(spread * fraction * (tally.expanded > 0))
+    one_item = largest(spread * (tally.expanded > 0) / (1 + tally.stands_for))
 
     parts = within_strata(tally, values - mean, gap, spread)
     seen_variance = total(np.add(*parts.variance) * (tally.sampled > 1))
@@ -77,34 +76,37 @@ def upper_bound(tally: Tally, values: Array, claim: Claim) -> Array:
     lattice = np.minimum(np.maximum(*parts.scale) / (adverse.scale + TINY), 1) ** _LATTICE_POWER
     smoothness = seen_variance / np.maximum(adverse.deviation**2, seen_variance * TINY + TINY)
 
-    def margin(level: float, least_weight: float, fading: float) -> Array:
-        least = least_weight * lattice
-        weight = least + (1 - least) / (1 + fading * smoothness / -np.log(level))
-        return _margin(parts, adverse, weight, level)
-
-    # For a count, half a unit gives the mid-p bound (Lancaster 1961), and a whole one the exact.
-    reach = margin(claim.alpha / 2, 0.5, _FADING_TWO_SIDED)
-    if claim.n_tails == 1:
-        reach = np.minimum(reach, margin(claim.alpha, 1, _FADING_ONE_SIDED))
-    # The continuity correction: near a census, it matters that a total moves by whole items.
-    return centre + reach + one_item
-
-
-def _margin(parts: Parts, adverse: _AdverseUnit, weight: Array, level: float) -> Array:
-    """Return the upper `level` quantile of the `parts`, with `weight` adverse units added."""
+    level, excess, least_weight, fading = _tails(claim.alpha, claim.n_tails)
+    least = least_weight * lattice
+    weight = least + (1 - least) / (1 + fading * smoothness / -np.log(level))
     # An exponential gives Poisson's bound for none in n, -log(level) / n. Shrunk, the adverse unit
     # alone gives exactly Clopper and Pearson's, 1 - level^(1/n).
-    shrink = exprel(np.log(level) / adverse.n_steps) / _saddlepoint_excess(level)
-    deviation, (up, down) = shrink * adverse.deviation, parts.variance
-    added = weight * deviation**2
-    up_scale = (up * parts.scale[0] + added * shrink * adverse.scale) / (up + added + TINY)
-    variance, scale = np.array([up + added, down]), np.array([up_scale, parts.scale[1]])
-    return weight * deviation + gamma_difference_quantile(variance, scale, -ndtri(level))
+    shrink = exprel(np.log(level) / adverse.n_steps) / excess
+    margin = _quantile(parts, weight, shrink * adverse.deviation, shrink * adverse.scale, level)
+    # The continuity correction: near a census, it matters that a total moves by whole items.
+    return centre + margin.min(axis=0) + one_item
 
 
 @lru_cache
-def _saddlepoint_excess(level: float) -> float:
-    """Return the saddlepoint's quantile of an exponential over the true one; 1.005 at 5%."""
-    exponential = np.array([[1.0], [0.0]])
+def _tails(alpha: float, n_tails: int) -> Array:
+    """Return four columns: a tail's level, the saddlepoint's excess, least weight and fading.
+
+    A one-sided bound has two rows, so that it is never looser than the two-sided one. The excess is
+    the saddlepoint's quantile of an exponential over the true one, which is 1.005 at 5%.
+    """
+    # For a count, half a unit gives the mid-p bound (Lancaster 1961), and a whole one the exact.
+    rows = [(alpha / 2, 0.5, _FADING_TWO_SIDED), (alpha, 1.0, _FADING_ONE_SIDED)]
+    level, least_weight, fading = np.transpose(rows[: 3 - n_tails])
+    exponential = np.array([np.ones(len(level)), np.zeros(len(level))])
     quantile = 1 + gamma_difference_quantile(exponential, exponential, -ndtri(level))
-    return float(quantile[0] / -np.log(level))
+    return np.array([level, quantile / -np.log(level), least_weight, fading])[..., None]
+
+
+def _quantile(parts: Parts, shape: Array, deviation: Array, scale: Array, level: Array) -> Array:
+    """Return the upper `level` quantile of the `parts`, with `shape` adverse units added."""
+    added = shape * deviation**2
+    variance, scales = np.empty((2, 2, *shape.shape))
+    variance[0], variance[1] = parts.variance[0] + added, parts.variance[1]
+    scales[0] = (parts.variance[0] * parts.scale[0] + added * scale) / (variance[0] + TINY)
+    scales[1] = parts.scale[1]
+    return shape * deviation + gamma_difference_quantile(variance, scales, -ndtri(level))

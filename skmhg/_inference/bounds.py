@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.claim import Claim
 from .._data.tally import Tally
-from .._numerics.arrays import Array
+from .._numerics.arrays import CACHE_SIZE, Array, batches
 from .approximate import upper_bound
 from .one_count import one_count_bounds
 from .ratios import fieller_bounds, ratio_range
@@ -33,7 +33,7 @@ def tally_bounds(tally: Tally, claim: Claim) -> tuple[Array, Array]:
     decided, ends, proven = one_count_bounds(tally, claim, rest)
     bounds[decided], guaranteed[decided], rest[decided] = ends, proven, False
     if rest.any():
-        bounds[rest] = _approximate_bounds(_some(tally, rest), claim)
+        bounds[rest] = _approximate_bounds(_some(tally, rest), claim, certain[rest])
     return cut_to(bounds, certain, claim), guaranteed
 
 
@@ -47,7 +47,7 @@ def _some(tally: Tally, chosen: Array) -> Tally:
     return tally if chosen.all() else tally[np.flatnonzero(chosen)]
 
 
-def _approximate_bounds(tally: Tally, claim: Claim) -> Array:
+def _approximate_bounds(tally: Tally, claim: Claim, certain: Array) -> Array:
     if tally.denominator is None:
         return _sum_bounds(tally, claim)
     bottom = tally.known_denominator
@@ -56,17 +56,17 @@ def _approximate_bounds(tally: Tally, claim: Claim) -> Array:
     if known.any():
         bounds[known] = _sum_bounds(_some(tally, known), claim) / bottom[known, None]
     if not known.all():
-        bounds[~known] = fieller_bounds(_some(tally, ~known), claim)
+        bounds[~known] = fieller_bounds(_some(tally, ~known), claim, certain[~known])
     return bounds
 
 
 def _sum_bounds(tally: Tally, claim: Claim) -> Array:
-    values = tally.numerator
-    ends = np.full((len(tally), 2), np.inf)
-    if claim.lower:
-        ends[:, 0] = upper_bound(tally, -values, claim)
-    if claim.upper:
-        ends[:, 1] = upper_bound(tally, values, claim)
-    if not tally.continuous and (values == np.floor(values)).all():
+    ends = np.full((2, len(tally)), np.inf)
+    # In parts that stay in the cache, and both ends at once, since each call has a fixed cost.
+    for some in batches(len(tally), tally.counts[:, 0].size, CACHE_SIZE):
+        signed = (tally[some] if some.stop - some.start < len(tally) else tally).by_end(claim.ends)
+        found = upper_bound(signed, signed.numerator, claim)
+        ends[list(claim.ends), some] = found.reshape(claim.n_tails, -1)
+    if not tally.continuous and (tally.numerator == np.floor(tally.numerator)).all():
         ends = np.floor(ends)
-    return ends * [-1, 1]
+    return ends.T * [-1, 1]

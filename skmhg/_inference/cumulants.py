@@ -49,7 +49,7 @@ def within_strata(tally: Tally, residuals: Array, gap: Array, spread: Array) -> 
 
     A stratum's possible values have the range `spread`, which ends `gap` above its mean.
     """
-    variance, scale = _urn(tally.counts, residuals, tally.sampled, tally.expanded)
+    variance, scale = _urn(tally.counts, residuals, tally.sampled, tally.stands_for)
     if (pair := tally.sampled == 2).any():
         upward = _upward_share(tally, pair, np.add(*variance), gap, spread)[:, None]
         variance = np.where(pair, np.array([upward, 1 - upward]) * np.add(*variance), variance)
@@ -65,30 +65,27 @@ def between_strata(sizes: Array, means: Array, unseen: Array) -> tuple[Array, Pa
 
     The `sizes` (quantities, strata) are a random sample, and the parts are (2, quantities, 1).
     """
-    n_seen = total(sizes)
-    mean = total(sizes * means) / (n_seen + TINY)
+    n_seen = np.maximum(total(sizes), 1)
+    mean = total(sizes * means) / n_seen
     residuals = (means.T - mean)[..., None]
-    return mean, _urn(sizes.T[..., None], residuals, n_seen[:, None], unseen[:, None])
+    return mean, _urn(sizes.T[..., None], residuals, n_seen[:, None], (unseen / n_seen)[:, None])
 
 
-def _urn(counts: Array, residuals: Array, sampled: Array, unsampled: Array) -> Parts:
-    """Return the parts of a total whose `unsampled` units follow the sample as in Pólya's urn.
+def _urn(counts: Array, residuals: Array, sampled: Array, others: Array) -> Parts:
+    """Return the parts of a total whose other units follow the sample as in Pólya's urn.
 
-    A unit stands for a = unsampled / sampled others, whose number has the variance a (1 + a) and
-    the scale a + 1/2. With the jackknife's factor n / (n - 1), the two variances add up to the
+    A unit stands for a number of `others` with the mean a, the variance a (1 + a) and the scale
+    a + 1/2 (Lo 1988). With the jackknife's factor n / (n - 1), the two variances add up to the
     unbiased one (Cochran 1977, theorem 5.5).
     """
     above = np.maximum(residuals, 0)
     below = above - residuals
-    up_squares, down = counts * above * above, counts * below
-    squares = np.array([up_squares.sum(axis=0), (down * below).sum(axis=0)])
-    step = np.array(
-        [
-            (up_squares * above).sum(axis=0) / (squares[0] + TINY),
-            squares[1] / (down.sum(axis=0) + TINY),
-        ]
-    )
-    others, jackknife = unsampled / np.maximum(sampled, 1), sampled / np.maximum(sampled - 1, 1)
+    up, down = counts * above * above, counts * below
+    squares = np.array([up.sum(axis=0), np.einsum("k...,k...->...", down, below)])
+    step = np.array([np.einsum("k...,k...->...", up, above), squares[1]])
+    step[0] /= squares[0] + TINY
+    step[1] /= down.sum(axis=0) + TINY
+    jackknife = sampled / np.maximum(sampled - 1, 1)
     return Parts(others * (1 + others) * jackknife * squares, (others + 0.5) * jackknife * step)
 
 
@@ -99,7 +96,7 @@ def _upward_share(tally: Tally, pair: Array, variance: Array, gap: Array, spread
     pq is upward. Over the strata that is at most Σq² / Σq, by Jensen's inequality, and the product
     of the two units' gaps estimates q² without bias.
     """
-    weight = pair * tally.expanded * (tally.expanded + 2) / 4
+    weight = pair * tally.stands_for * (1 + tally.stands_for)
     both_gaps = total(weight * gap * gap - pair * variance / 4)
     return np.clip(both_gaps / (total(weight * gap * spread) + TINY), 0, 1)
 

@@ -8,8 +8,6 @@ Fieller (1954), Some problems in interval estimation. JRSS B 16, 175-185.
 Dinkelbach (1967), On nonlinear fractional programming. Management Science 13, 492-498.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from .._data.claim import Claim
@@ -18,10 +16,11 @@ from .._data.tally import Tally
 from .._numerics.arrays import Array, total
 from .._numerics.search import last_positive
 from .approximate import upper_bound
+from .cumulants import TINY
 from .point import estimated_total
 
 # The search runs over whole numbers, so it finds a margin to about one part in this many.
-_STEPS = 2.0**24
+_STEPS = 2.0**22
 # A share this small is the sample's own part of an unlimited population.
 _NEGLIGIBLE = 2.0**-48
 _SIGNS = np.array([-1.0, 1.0])
@@ -33,7 +32,7 @@ def ratio_range(tally: Tally) -> Array:
     if bottom.all():
         ends = np.stack([tally.least(tally.numerator), tally.most(tally.numerator)], -1) / bottom
     else:
-        ends = _largest_ratio(_by_end(tally, (0, 1))).reshape(2, -1).T * _SIGNS
+        ends = _largest_ratio(tally.by_end((0, 1))).reshape(2, -1).T * _SIGNS
         if (undefined := np.isnan(ends)).any():
             ends = np.where(undefined, _any_ratio(tally), ends)
     unlimited = total(tally.expanded)[:, None] > MAX_POPULATION
@@ -43,18 +42,12 @@ def ratio_range(tally: Tally) -> Array:
     return ends
 
 
-def fieller_bounds(tally: Tally, claim: Claim) -> Array:
-    """Bound each ratio approximately, as (quantities, 2); an unwanted end is infinite."""
-    ends = np.full((2, len(tally)), np.inf)
-    ends[list(claim.ends)] = _upper_ratio(_by_end(tally, claim.ends), claim).reshape(-1, len(tally))
+def fieller_bounds(tally: Tally, claim: Claim, certain: Array) -> Array:
+    """Bound each ratio approximately, as (quantities, 2); an unwanted end is the `certain` one."""
+    ends, wanted = (certain * _SIGNS).T.copy(), list(claim.ends)
+    found = _upper_ratio(tally.by_end(wanted), claim, ends[wanted].ravel())
+    ends[wanted] = found.reshape(len(wanted), -1)
     return ends.T * _SIGNS
-
-
-def _by_end(tally: Tally, ends: tuple[int, ...]) -> Tally:
-    """Repeat the quantities for each end, since a call's fixed cost outweighs a small tally's."""
-    repeated = tally[np.tile(np.arange(len(tally)), len(ends))]
-    signs = _SIGNS[list(ends)].repeat(len(tally))[:, None]
-    return replace(repeated, numerator=signs * repeated.numerator)
 
 
 def _largest_ratio(tally: Tally) -> Array:
@@ -87,7 +80,7 @@ def _any_ratio(tally: Tally) -> Array:
     return np.stack([own.min(axis=(0, 2), initial=0), own.max(axis=(0, 2), initial=1)], axis=-1)
 
 
-def _upper_ratio(tally: Tally, claim: Claim) -> Array:
+def _upper_ratio(tally: Tally, claim: Claim, most: Array) -> Array:
     """Return the ratio at which the upper bound on ``numerator - ratio * denominator`` is 0."""
     assert tally.denominator is not None
     top, bottom = (estimated_total(tally, side) for side in (tally.numerator, tally.denominator))
@@ -96,11 +89,11 @@ def _upper_ratio(tally: Tally, claim: Claim) -> Array:
     excess = upper_bound(tally, residuals, claim)
     undefined = (top == 0) & (bottom == 0)
     if not bottom.all():
-        bottom = np.where(bottom > 0, bottom, upper_bound(tally, tally.denominator, claim))
+        bottom = np.where(bottom > 0, bottom, upper_bound(tally, tally.denominator, claim) + TINY)
 
     # The ratio is start + margin * t / (1 - t), where the margin is the delta method's. So t is
     # near 1/2 on any scale, t = 1 is an unbounded ratio, and the bound is nearly linear in t.
-    margin = excess / np.where(bottom > 0, bottom, 1)
+    margin = excess / bottom
     at_infinity = -margin[:, None] * tally.denominator
     unit = np.where(excess == 0, 1, excess)
 
@@ -111,7 +104,13 @@ def _upper_ratio(tally: Tally, claim: Claim) -> Array:
         values = (1 - t) * residuals.take(at, 1) + t * at_infinity.take(at, 1)
         return upper_bound(tally[at], values, claim) / unit[at]
 
-    last = np.where(undefined | (excess == 0), 0, _STEPS - 1)
-    t = (last_positive(relative_excess, 0 * last, last, last / 2, last / 2) + 1) / _STEPS
-    reach = np.divide(margin * t, 1 - t, out=np.copysign(np.inf, margin), where=t < 1)
-    return np.where(undefined, np.inf, start + reach)
+    # Going up, nothing past the `most` that the ratio can be needs to be tried.
+    room = np.where(excess > 0, np.maximum(most - start, 0), np.inf)
+    last = np.floor((_STEPS - 1) * (1 - abs(unit) / (abs(unit) + room * bottom)))
+    last[undefined | (excess == 0)] = 0
+    half = np.full(len(last), _STEPS / 2)
+    steps = last_positive(relative_excess, np.zeros(len(last)), last, half, half) + 1
+    reach = np.divide(
+        margin * steps, _STEPS - steps, out=np.copysign(np.inf, margin), where=steps < _STEPS
+    )
+    return np.where(undefined | ((steps > last) & (excess > 0)), most, start + reach)

@@ -11,7 +11,7 @@ import numpy as np
 from .arrays import Array
 
 # Below this shape, r* no longer rises steadily with the quantile.
-LEAST_SHAPE = 0.25
+_LEAST_SHAPE = 0.25
 # A gamma whose scale is this small a part of the standard deviation is normal; less would cancel.
 _LEAST_SCALE = 1e-5
 # r* is 0/0 at the mean.
@@ -32,20 +32,21 @@ def gamma_difference_quantile(variance: Array, scale: Array, z: Array | float) -
     deviation = np.sqrt(variance[0] + variance[1])
     unit = np.where(deviation > 0, deviation, 1)
     scale = np.maximum(scale / unit, _LEAST_SCALE)
-    shape = np.maximum(variance / (unit * scale) ** 2, LEAST_SHAPE)
-    variance = shape * scale**2
-    scale[1] *= -1
+    shape = np.maximum(variance / (unit * scale) ** 2, _LEAST_SHAPE)
+    (up_shape, down_shape), (up_scale, down_scale) = shape, scale
 
-    # Newton's method on log r against the log of t / (1 - t * scale of U), which has no pole.
-    stretched = np.maximum(z, _LEAST_ROOT)
+    # Newton's method on log r against log of t / (1 - t * up_scale), which has no pole.
+    stretched = z = np.maximum(z, _LEAST_ROOT)
     for _ in range(_NEWTON_STEPS):
-        t = stretched / (1 + stretched * scale[0])
-        tilt = 1 / (1 - t * scale)
-        growth = t * scale * tilt
-        r = np.sqrt(2 * np.add(*shape * (growth - np.log1p(growth))))
-        u_over_r = t * np.sqrt(np.add(*variance * tilt * tilt)) / r
+        # At t, each gamma's mean has changed by these shares of itself.
+        up = stretched * up_scale
+        t = stretched / (1 + up)
+        down = -t / (t + 1 / down_scale)
+        half_square = up_shape * (up - np.log1p(up)) + down_shape * (down - np.log1p(down))
+        r = np.sqrt(2 * half_square)
+        u_over_r = np.sqrt(up_shape * up * up + down_shape * down * down) / r
         wanted = np.maximum(z - np.log(u_over_r) / r, _LEAST_ROOT)
-        stretched = stretched * (wanted / r) ** np.minimum(tilt[0] / u_over_r**2, _LONGEST_STEP)
+        stretched = stretched * (wanted / r) ** np.minimum((1 + up) / u_over_r**2, _LONGEST_STEP)
     # The last step is taken on the quantile itself, which grows by r dr / t.
-    quantile = t * np.add(*variance * tilt) + (wanted * wanted - r * r) / (2 * t)
-    return deviation * np.maximum(quantile, 0)
+    quantile = up_shape * up_scale * up - down_shape * down_scale * down
+    return deviation * np.maximum(quantile + (wanted * wanted / 2 - half_square) / t, 0)
