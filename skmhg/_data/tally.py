@@ -168,7 +168,8 @@ class Tally:
         """A tally with the same estimates and one-look bounds, but fewer strata if there are many.
 
         Among a thousand classes, most strata show one class nothing but true negatives. Strata
-        that are alike, and show one kind only, matter through their sums and their heaviest one.
+        that are alike, and show one kind only, matter through their sums and through the two
+        with the least and the greatest sampling fraction.
         """
         if self.unsampled.shape[1] <= _FEW_STRATA or self.continuous or self.unseen.any():
             return self
@@ -176,9 +177,10 @@ class Tally:
         if not merged.any():
             return self
         merged = merged & (self.sampled > 2) & (self.unsampled > 0)
-        weight = merged * self.stands_for
         quantity = np.arange(len(self))[:, None]
-        merged[quantity, weight.argmax(axis=1, keepdims=True)] = False
+        for weight in (self.stands_for, -self.stands_for):
+            extreme = np.where(merged, weight, -np.inf).argmax(axis=1, keepdims=True)
+            merged[quantity, extreme] = False
         n_left = (~merged).sum(axis=1).max() + 1
         if 2 * n_left > merged.shape[1]:
             return self

@@ -27,8 +27,8 @@ from .cumulants import TINY, Parts, between_strata, within_strata
 # The three tuned constants, all of the adverse unit's weight. They were set on enumerated
 # populations (the benchmark "corners", with its tuning seed), and on the widths for the scored and
 # the judged populations. Two tails fade faster, since both seldom miss at their worst at once.
-_FADING_TWO_SIDED = 7.5
-_FADING_ONE_SIDED = 3.0
+_FADING_TWO_SIDED = 8.0
+_FADING_ONE_SIDED = 3.2
 _LATTICE_POWER = 4
 
 
@@ -62,7 +62,7 @@ def upper_bound(tally: Tally, values: Array, claim: Claim) -> Array:
     one_item = largest(spread * (tally.expanded > 0) / (1 + tally.stands_for))
 
     parts = within_strata(tally, values - mean, gap, spread)
-    seen_variance = total(np.add(*parts.variance) * (tally.sampled > 1))
+    seen = total(parts.variance * (tally.sampled > 1))  # A single unit shows no spread.
     if tally.unseen.any():
         # The unseen items' strata are a sample too, which gets an adverse unit of its own.
         sizes = np.column_stack([tally.sampled + tally.unsampled, np.ones(len(tally))])
@@ -72,13 +72,14 @@ def upper_bound(tally: Tally, values: Array, claim: Claim) -> Array:
         one_item = one_item + (tally.unseen > 0) * np.ptp(highest, axis=1)
     parts, adverse = parts.summed(), _AdverseUnit.find(tally, gap)
 
-    # Near 1 for a count, whose steps are all the adverse unit's, and near 0 for varied values.
-    lattice = np.minimum(np.maximum(*parts.scale) / (adverse.scale + TINY), 1) ** _LATTICE_POWER
-    smoothness = seen_variance / np.maximum(adverse.deviation**2, seen_variance * TINY + TINY)
-
     level, excess, least_weight, fading = _tails(claim.alpha, claim.n_tails)
-    least = least_weight * lattice
-    weight = least + (1 - least) / (1 + fading * smoothness / -np.log(level))
+    # A total that moves in the adverse unit's own steps, as a count does, keeps the least weight.
+    steps = parts.scale / (adverse.scale + TINY)
+    least = least_weight * np.minimum(np.maximum(*steps), 1) ** _LATTICE_POWER
+    # The rest fades as the variance seen outgrows the adverse unit's. The downward part has a short
+    # tail, so it counts with the variance that it has under that unit's exponential tilt.
+    smoothing, own = seen[0] + seen[1] / (1 + steps[1]) ** 2, adverse.deviation**2 + TINY
+    weight = least + (1 - least) * own / (own + fading * smoothing / -np.log(level))
     # An exponential gives Poisson's bound for none in n, -log(level) / n. Shrunk, the adverse unit
     # alone gives exactly Clopper and Pearson's, 1 - level^(1/n).
     shrink = exprel(np.log(level) / adverse.n_steps) / excess

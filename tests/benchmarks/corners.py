@@ -16,10 +16,10 @@ from skmhg._data.claim import Claim
 from skmhg._data.tally import Tally
 from skmhg._inference.bounds import tally_bounds
 
-# The constants were tuned on totals from seed 1, without the nudges, and on the next two families.
-TUNING_SEED, SEED = 1, 2027
+# The constants were tuned on the first three families, and on a grid of two strata's rates.
+TUNING_SEED, SEED = 1, 2028
 N_DESIGNS, N_POPULATIONS, MOST_OUTCOMES = 400, 200, 5000
-N_CLIMBS, N_NUDGES = 2, 25
+N_CLIMBS, N_NUDGES = 2, 20
 LARGE = 10**9
 ALPHAS = 0.1, 0.05, 0.01, 0.001
 CLAIMS = [Claim(alpha, lower=lower) for lower in (True, False) for alpha in ALPHAS]
@@ -104,7 +104,7 @@ def random_strata(seed, ratio):
 
 
 def equal_strata(designs):
-    """Take pairs of a number of strata and of labels in each; half or few of the items are drawn."""
+    """Take pairs of a number of strata and of labels in each, which are few or half its items."""
     for (n_strata, n), half in product(designs, (False, True)):
         size = 2 * n if half else 10**6
         found = np.array(list(combinations_with_replacement(range(n + 1), n_strata)))
