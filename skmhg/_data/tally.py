@@ -138,7 +138,7 @@ class Tally:
 
     def totals_at_most(self, values: Array, others: Sequence[Array]) -> list[Array]:
         """Return the totals of the `others` in a population with the largest total of `values`."""
-        quantity, stratum = np.indices(self.unsampled.shape, sparse=True)
+        quantity, stratum = np.arange(len(self))[:, None], np.arange(self.unsampled.shape[1])
         best = (values + self._barred).argmax(axis=0), quantity, stratum
         items = self.unsampled
         if self.unseen.any():

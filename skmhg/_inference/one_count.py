@@ -60,7 +60,7 @@ def _reduce(tally: Tally, is_open: Array) -> tuple[_OneCount, Array, Array]:
     settled = tally.unsampled * ~is_open
     base = np.array([tally.observed(side) + total(settled * tally.highest(side)) for side in sides])
     worth = np.array([np.broadcast_to(side, tally.counts.shape) for side in sides])
-    worthless = ~worth.any(axis=0)
+    worthless = np.logical_and.reduce(worth == 0)
     stratum = ..., np.arange(len(tally)), is_open.argmax(axis=1)
     own, possible, counts = worth[stratum], tally.possible[stratum], tally.counts[stratum]
     unknown = tally.unsampled[stratum] + tally.unseen
