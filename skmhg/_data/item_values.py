@@ -42,6 +42,11 @@ class ItemValues:
     def n_quantities(self) -> int:
         return self.drawn.shape[1]
 
+    @property
+    def numerators(self) -> "ItemValues":
+        """The sums above the line."""
+        return ItemValues(self.drawn[:1], self.drawn_ends[:1], self.frame_ends[:1], self.continuous)
+
     def map(self, sample: Sample, function: Callable[[Array, Items], Array]) -> "ItemValues":
         """Transform values and ends alike; `function` takes them with the sets that they are of."""
         return ItemValues(

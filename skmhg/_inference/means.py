@@ -6,11 +6,13 @@ import numpy as np
 
 from .._data.claim import Claim
 from .._data.item_values import ItemValues
+from .._data.proxy import Proxy
 from .._data.sample import UNKNOWN, Sample
 from .._numerics.arrays import Array
 from .estimates import Estimates
-from .item_values import estimate_values
+from .item_values import certain_range, estimate_values, within
 from .linear import estimate_gaps, linearise
+from .regression import with_proxy
 
 
 def estimate_means(
@@ -20,8 +22,10 @@ def estimate_means(
     total: bool = False,
     reference: int | None = None,
     open_ends: tuple[bool, bool] = (False, False),
+    proxy: Proxy | None = None,
 ) -> Estimates:
     """Estimate the ratios that the `values` hold, or the `total` of their numerators."""
+    helped = values if proxy is None else with_proxy(sample, values, proxy)
     scale = np.ones(sample.n_slices * values.n_quantities)
     # Where the number of items in a slice or cluster varies by chance but their whole number is
     # known, the mean times that number is the better total (the ratio estimator).
@@ -29,20 +33,21 @@ def estimate_means(
     if total and varies and sample.counted and not (sample.unseen or sample.n_waves):
         scale = sample.frame.add_up(sample.item_unit, sample.n_slices).repeat(values.n_quantities)
     elif total:
-        sums = values.map(sample, lambda sides, _: sides[:1])
-        values, scale = replace(sums, continuous=values.continuous), scale * sample.item_unit
+        values, helped, scale = values.numerators, helped.numerators, scale * sample.item_unit
         if claim.threshold is not None:
             claim = replace(claim, threshold=claim.threshold / sample.item_unit)
 
     def estimate(claim: Claim) -> Estimates:
-        result = estimate_values(sample, values, claim)
+        result = estimate_values(sample, helped, claim)
+        if proxy is not None:
+            result = within(result, certain_range(sample, values), claim)
         if any(open_ends):
             result = _opened(result, sample, values, claim, open_ends)
         bounds, std_error = result.bounds * scale[:, None], result.std_error * scale
         return replace(result, estimate=result.estimate * scale, bounds=bounds, std_error=std_error)
 
     def linear_part(estimates: Array) -> ItemValues:
-        return linearise(sample, values, estimates / scale).scaled(sample, scale)
+        return linearise(sample, helped, estimates / scale).scaled(sample, scale)
 
     if reference is None:
         return estimate(claim)

@@ -12,6 +12,7 @@ from .._data.errors import refuse
 from .._data.item_values import ItemValues
 from .._data.labels import Labels, refuse_identifiers
 from .._data.limits import check_result_size
+from .._data.proxy import Proxy, of_labels, of_numbers
 from .._data.sample import UNKNOWN, Sample, take
 from .._numerics.arrays import Array
 from .design import Design
@@ -35,6 +36,7 @@ class Measurements:
     items: ItemColumns
     labels: Labels | None = None
     open_ends: tuple[bool, bool] = (False, False)
+    proxy: Proxy | None = None
 
 
 def read_measurements(
@@ -47,7 +49,7 @@ def read_measurements(
         if bounds is not None or denominator is not None:
             items.numbers(y, "y")  # Names the first entry that is no number.
         else:
-            return _read_labels(y, by, design, items)
+            return _read_labels(y, by, design, items, proxy)
     numbers = items.numbers(y, "y")
     rows = read_sample(design, items, ~np.isnan(numbers), by)
     if bounds is None and kind != "booleans":
@@ -73,7 +75,9 @@ def read_measurements(
     two_values = kind == "booleans" and np.array_equal(ends[..., 0, :], [[[0], [1]], [[1], [1]]])
     drawn = _pairs(found, below if len(below) == 1 else below[rows.drawn])
     values = ItemValues(drawn, drawn_ends, ends, continuous=not two_values)
-    return Measurements(sample, values, rows, items, open_ends=open_ends)
+    return Measurements(
+        sample, values, rows, items, None, open_ends, _read_proxy(proxy, items, rows)
+    )
 
 
 def _all_items(**columns: Any) -> ItemColumns:
@@ -100,7 +104,7 @@ def _kind_of(y: Any) -> str:
     return "numbers" if any(issubclass(t, Real | Decimal | np.bool_) for t in types) else "labels"
 
 
-def _read_labels(y: Any, by: Any, design: Design, items: ItemColumns) -> Measurements:
+def _read_labels(y: Any, by: Any, design: Design, items: ItemColumns, proxy: Any) -> Measurements:
     codes, labels = items.sorted_codes(y, "y", "", needed=False)
     refuse_identifiers(len(labels), int((codes >= 0).sum()), "y")
     if not labels:
@@ -108,13 +112,43 @@ def _read_labels(y: Any, by: Any, design: Design, items: ItemColumns) -> Measure
     rows = read_sample(design, items, codes >= 0, by)
     sample = rows.sample
     check_extent(sample, len(labels))
-    drawn = replace(sample.drawn, true=codes[rows.drawn]).merged()
+    drawn, regressors = (
+        replace(sample.drawn, true=codes[rows.drawn]),
+        _read_proxy(proxy, items, rows),
+    )
+    if regressors is None:
+        drawn = drawn.merged()
     check_result_size(len(labels) * len(drawn), f"The shares of {len(labels):,} labels")
     shares = 1.0 * (drawn.true == np.arange(len(labels))[:, None])
     ends = _pairs(np.array([[0.0], [1.0]]), np.ones(1)).repeat(len(labels), axis=2)
     values = ItemValues(np.stack([shares, np.ones_like(shares)]), ends, ends, continuous=False)
     sample = replace(sample, drawn=drawn, frame=sample.frame.merged())
-    return Measurements(sample, values, rows, items, labels)
+    return Measurements(sample, values, rows, items, labels, proxy=regressors)
+
+
+def _read_proxy(proxy: Any, items: ItemColumns, rows: Rows) -> Proxy | None:
+    """Return None where a proxy can do nothing: it is constant, or its mean is not known."""
+    if proxy is None:
+        return None
+    sample, n_drawn = rows.sample, len(rows.drawn)
+    advice = "Every item needs one; fill the gaps with any one value, such as the mean."
+    if _kind_of(proxy) == "numbers":
+        x = items.numbers(proxy, "proxy")
+        refuse(
+            ~np.isfinite(x),
+            lambda i: (
+                f"proxy is {'missing' if np.isnan(x[i]) else x[i]} for {items.item(i)}. {advice}"
+            ),
+        )
+        regressors = of_numbers
+    else:
+        x, labels = items.sorted_codes(proxy, "proxy", advice)
+        refuse_identifiers(len(labels), len(items), "proxy")
+        regressors = of_labels
+    if sample.n_waves or not sample.listed or n_drawn == len(items):
+        return None
+    rivals = regressors(x, n_drawn)
+    return Proxy(rivals, sample.frame, rows.drawn) if rivals else None
 
 
 def _read_bounds(bounds: Any, numbers: Array, items: ItemColumns, rows: Rows) -> list[Array]:

@@ -109,5 +109,5 @@ def estimate_mean(
         )
     labels = data.labels or ("total" if total else "mean" if denominator is None else "ratio",)
     claim = for_each_row(claim, len(labels) * (sample.n_slices - (base is not None)))
-    result = estimate_means(sample, data.values, claim, total, base, data.open_ends)
+    result = estimate_means(sample, data.values, claim, total, base, data.open_ends, data.proxy)
     return report_slices(sample, {"label": pd.Series(labels, dtype=object)}, result, base)
