@@ -10,6 +10,7 @@ from ._reading.tabulator import Tabulator
 from ._reports.cells import estimate
 from ._reports.classifier import audit_classifier, audit_table, compare_classifiers
 from ._reports.means import estimate_mean
+from ._reports.ranks import rank_models
 from ._reports.sequential import sequential_ratio, sequential_sum
 from ._reports.sparseness import describe_sparseness
 from ._reports.sums import estimate_ratio, estimate_sum, estimate_totals
@@ -35,6 +36,7 @@ __all__ = [
     "metrics",
     "planning",
     "predict_interval",
+    "rank_models",
     "sequential_ratio",
     "sequential_sum",
 ]

@@ -5,6 +5,7 @@ from .budget import BudgetDisplay
 from .curves import RiskDisplay, WidthDisplay
 from .intervals import IntervalDisplay
 from .methods import MethodDisplay
+from .ranks import RankDisplay
 from .table import TableDisplay
 from .thresholds import ThresholdDisplay
 from .waves import WaveDisplay
@@ -14,6 +15,7 @@ __all__ = [
     "BudgetDisplay",
     "IntervalDisplay",
     "MethodDisplay",
+    "RankDisplay",
     "RiskDisplay",
     "TableDisplay",
     "ThresholdDisplay",
