@@ -100,7 +100,11 @@ def test_a_plan_with_several_waves_holds_over_them_also_as_saved_by_0_2_0():
 
 def test_a_threshold_has_a_p_value_that_agrees_with_the_bounds():
     for threshold in (0.7, 0.9):
-        options = {"threshold": threshold, "alternative": "greater", "metrics": ["accuracy", "prevalence"]}
+        options = {
+            "threshold": threshold,
+            "alternative": "greater",
+            "metrics": ["accuracy", "prevalence"],
+        }
         report = audit_classifier(LABELS, PREDICTED, design=PLAN, **options)
         assert ((report["p_value"] <= 0.05) == (report["lower"] >= threshold)).all()
         assert (report["p_value"][0] <= 0.05) == (threshold == 0.7)
@@ -128,8 +132,12 @@ def test_skipped_items_keep_the_guarantee_whatever_they_hide():
         if 0 <= (wrong := 8 - right - skipped) <= 6:
             y_true = [1] * right + [0] * wrong + [None] * (32 + skipped)
             design = {"drawn": np.arange(40) < 8, "stratified": False, "confidence_level": 0.8}
-            lower[right, skipped], upper[right, skipped] = accuracy(y_true, [1] * 40, **design).loc[0, ENDS]
-            chance[right, skipped] = hypergeom.pmf(right, 40, 22, 8) * hypergeom.pmf(skipped, 18, 12, 8 - right)
+            lower[right, skipped], upper[right, skipped] = accuracy(y_true, [1] * 40, **design).loc[
+                0, ENDS
+            ]
+            chance[right, skipped] = hypergeom.pmf(right, 40, 22, 8) * hypergeom.pmf(
+                skipped, 18, 12, 8 - right
+            )
     for truth in np.arange(22, 35) / 40:
         assert chance[(lower <= truth) & (truth <= upper)].sum() >= 0.8
 
@@ -161,19 +169,28 @@ def test_a_table_takes_its_skipped_items_as_a_column():
 def test_a_comparison_has_no_estimate_if_most_disagreements_lie_in_strata_without_a_label():
     rng = np.random.default_rng(0)
     true = rng.integers(0, 10, 10_000)
-    a, b = (np.where(rng.random(10_000) < p, true, rng.integers(0, 10, 10_000)) for p in (0.98, 0.92))
+    a, b = (
+        np.where(rng.random(10_000) < p, true, rng.integers(0, 10, 10_000)) for p in (0.98, 0.92)
+    )
     y_true = np.where(np.arange(10_000) < 400, true, np.nan)
     report = compare_classifiers(y_true, a, b, stratified=True, metrics="accuracy")
     assert report["estimate"].isna().all()
     report = compare_classifiers(y_true, a, b, stratified=False, metrics="accuracy")
-    assert report["lower"].item() < np.mean(b == true) - np.mean(a == true) < report["upper"].item() < 0
+    assert (
+        report["lower"].item()
+        < np.mean(b == true) - np.mean(a == true)
+        < report["upper"].item()
+        < 0
+    )
 
 
 def test_waves_that_reach_a_full_count_are_no_test_set():
     design = {"stratified": True, "waves": np.arange(5000) % 3}
     with pytest.raises(ValueError, match="population_size=5000"):
         accuracy(TRUE, **design)
-    assert_allclose(accuracy(TRUE, population_size=5000, **design)[NUMBERS], (TRUE == PREDICTED).mean())
+    assert_allclose(
+        accuracy(TRUE, population_size=5000, **design)[NUMBERS], (TRUE == PREDICTED).mean()
+    )
 
 
 @pytest.mark.parametrize("waves", [5, 0, np.nan, True, "wave"])
@@ -188,8 +205,12 @@ def test_strata_that_are_the_true_classes(dtype):
     rows = pd.DataFrame(kinds, columns=["true", "predicted"]).astype(dtype)
     for strata in (rows["true"], "y_true"):
         design = {"strata": strata, "stratum_weights": {1: 0.05, 0: 0.95}}
-        report = audit_classifier(rows["true"], rows["predicted"], metrics=["recall", "prevalence"], **design)
-        assert_allclose(report.loc[1, ENDS].astype(float), estimate([45, 5]).loc[0, ENDS].astype(float))
+        report = audit_classifier(
+            rows["true"], rows["predicted"], metrics=["recall", "prevalence"], **design
+        )
+        assert_allclose(
+            report.loc[1, ENDS].astype(float), estimate([45, 5]).loc[0, ENDS].astype(float)
+        )
         assert_allclose(report.loc[3, NUMBERS].astype(float), 0.05)
 
 
@@ -231,7 +252,9 @@ def test_thresholds_check_the_labels_too(found, options):
 
 
 def test_thresholds_take_a_sample_without_a_positive_item():
-    words = audit_thresholds(["ham"] * 60, SCORE[:60], 0.5, pos_label="spam", labels=["ham", "spam"])
+    words = audit_thresholds(
+        ["ham"] * 60, SCORE[:60], 0.5, pos_label="spam", labels=["ham", "spam"]
+    )
     assert_frame_equal(words[NUMBERS], audit_thresholds([0] * 60, SCORE[:60], 0.5)[NUMBERS])
 
 
@@ -243,10 +266,21 @@ RIGHT = [1] * 15 + [0] * 5
 def test_a_list_of_sizes_has_one_order_or_is_refused(order):
     categorical = pd.Categorical(ZONES, order)
     for strata in (categorical, pd.Series(categorical), pl.Series(ZONES, dtype=pl.Enum(order))):
-        for sizes in ({"high": 900, "low": 100}, pl.Series(["high"] * 900 + ["low"] * 100).value_counts()):
-            assert accuracy(RIGHT, [1] * 20, strata=strata, stratum_sizes=sizes)["estimate"].item() == 0.55
+        for sizes in (
+            {"high": 900, "low": 100},
+            pl.Series(["high"] * 900 + ["low"] * 100).value_counts(),
+        ):
+            assert (
+                accuracy(RIGHT, [1] * 20, strata=strata, stratum_sizes=sizes)["estimate"].item()
+                == 0.55
+            )
         if order == sorted(order):
-            assert accuracy(RIGHT, [1] * 20, strata=strata, stratum_sizes=[900, 100])["estimate"].item() == 0.55
+            assert (
+                accuracy(RIGHT, [1] * 20, strata=strata, stratum_sizes=[900, 100])[
+                    "estimate"
+                ].item()
+                == 0.55
+            )
         else:
             with pytest.raises(ValueError, match="order is unclear"):
                 accuracy(RIGHT, [1] * 20, strata=strata, stratum_sizes=[900, 100])
@@ -256,7 +290,9 @@ def test_unused_categories_change_nothing():
     true, predicted = (np.array(["a", "b"])[each[:300]] for each in (TRUE, PREDICTED))
     wide = [pd.Categorical(each, ["b", "n/a", "a", "z"]) for each in (true, predicted)]
     options = {"metrics": ["f1_macro", "recall"]}
-    assert_frame_equal(audit_classifier(*wide, **options), audit_classifier(true, predicted, **options))
+    assert_frame_equal(
+        audit_classifier(*wide, **options), audit_classifier(true, predicted, **options)
+    )
 
 
 @pytest.mark.parametrize("kind", [list, tuple])

@@ -60,10 +60,11 @@ def test_the_means_are_estimate_means_at_a_shared_level():
 
 @pytest.mark.parametrize("design", [{}, {"clusters": np.arange(600) // 5}])
 def test_the_screen_decides_as_the_bounds_would(design, monkeypatch):
-    screened = rank_models(SHARES, bounds=(0, 1), **design)
+    scores = SHARES.clip(0.05 * np.arange(8)[::-1] + 0.15, None, axis=1)
+    screened = rank_models(scores, bounds=(0, 1), **design)
     everything = np.ones((8, 8), dtype=bool)
     monkeypatch.setattr(ranks, "_screen", lambda *_: lambda level: (~everything, everything))
-    pd.testing.assert_frame_equal(screened, rank_models(SHARES, bounds=(0, 1), **design))
+    pd.testing.assert_frame_equal(screened, rank_models(scores, bounds=(0, 1), **design))
     assert 0 < (screened["worst_rank"] - screened["best_rank"]).mean() < 5
 
 
