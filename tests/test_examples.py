@@ -15,6 +15,7 @@ EXPECTED = {
         "prevalence",
         ["budget.png", "confusion.png", "label_audit.png", "thresholds.png"],
     ),
+    "leaderboard": ("worst_rank", ["ranks.png"]),
     "model_release": ("Cleared for release", ["model_release.png"]),
     "prior_search": ("Best by risk: last year", []),
     "quickstart": ("labels were saved", []),
