@@ -24,7 +24,9 @@ def population(rng):
     shares = rng.dirichlet(np.full(n_classes, rng.choice([0.7, 20]))) + 0.002
     true = rng.choice(n_classes, n_items, p=shares / shares.sum())
     shift = rng.choice([0, 1]) * rng.normal(size=200)[cluster]
-    risk = 1 / (1 + np.exp(rng.uniform(0, 5) + rng.uniform(0, 2) * rng.normal(size=n_items) + shift))
+    risk = 1 / (
+        1 + np.exp(rng.uniform(0, 5) + rng.uniform(0, 2) * rng.normal(size=n_items) + shift)
+    )
     # With many classes, the last is never predicted.
     n_predicted = n_classes - (n_classes > 3)
 
@@ -159,7 +161,9 @@ def audit(items, rng, design, names=(*RATIOS, "prevalence", *AVERAGES, *SMOOTH))
 
     def call(rows, **options):
         options |= {"y_score": rows["score"]} if name == "roc_auc" else {}
-        return skmhg.audit_classifier(rows["true"], rows["a"], labels=labels, metrics=name, **options)
+        return skmhg.audit_classifier(
+            rows["true"], rows["a"], labels=labels, metrics=name, **options
+        )
 
     return name, lambda some: true_metric(some, "a", name, labels), call
 
@@ -240,8 +244,13 @@ def try_setting(seed, n_draws, draws_seed=0):
     design, n = designs[rng.integers(len(designs))], int(rng.choice([60, 150, 400]))
     name, truth_of, call = question(items, rng, design)
     level, side = rng.choice(LEVELS, p=[0.35, 0.4, 0.2, 0.05]), rng.integers(4)
-    options = {"confidence_level": level, "alternative": ["less", "greater", *["two-sided"] * 2][side]}
-    view = "whole" if question in (ranks, table) else rng.choice(["whole", "whole", "slices", "gap"])
+    options = {
+        "confidence_level": level,
+        "alternative": ["less", "greater", *["two-sided"] * 2][side],
+    }
+    view = (
+        "whole" if question in (ranks, table) else rng.choice(["whole", "whole", "slices", "gap"])
+    )
     with warnings.catch_warnings(action="ignore"):  # scikit-learn warns of absent classes.
         if view == "whole":
             truth = np.ones(1) if truth_of is None else np.atleast_1d(truth_of(items))
@@ -264,7 +273,9 @@ def try_setting(seed, n_draws, draws_seed=0):
         misses += [np.ones(len(truth)), missed, missed & report["guaranteed"]]
     columns = dict(zip(["draws", "missed", "missed if guaranteed"], misses, strict=True))
     about = {"seed": seed, "question": name, "view": view, "design": design.__name__, "n": n}
-    return pd.DataFrame(about | {"level": level} | columns)[~np.isnan(truth)].reset_index(names="row")
+    return pd.DataFrame(about | {"level": level} | columns)[~np.isnan(truth)].reset_index(
+        names="row"
+    )
 
 
 def chance_of_so_many(results):
@@ -293,7 +304,9 @@ def long_search(seeds=range(10_000, 10_400), n_draws=60, n_again=12):
         for seed, row in zip(worst["seed"], worst["row"], strict=True)
     )
     ratio = again["missed"] / again["draws"] / (1 - again["level"])
-    print(again.assign(ratio=ratio, chance=chance_of_so_many(again)).round(3).to_string(index=False))
+    print(
+        again.assign(ratio=ratio, chance=chance_of_so_many(again)).round(3).to_string(index=False)
+    )
 
 
 SECTIONS = {"search": long_search}
