@@ -89,3 +89,8 @@ def test_each_parameter_is_documented_in_place(module, name):
 @pytest.mark.parametrize(("module", "name"), PUBLIC)
 def test_public_objects_have_an_example(module, name):
     assert ">>> " in getattr(importlib.import_module(module), name).__doc__
+
+
+def test_the_reference_lists_each_public_name_once():
+    reference = (Path(__file__).parents[1] / "docs" / "api.rst").read_text(encoding="utf-8")
+    assert sorted(re.findall(r"^   (\w+)$", reference, re.M)) == sorted(name for _, name in PUBLIC)

@@ -54,6 +54,8 @@ class Items:
         self.true = np.where(chosen, rng.binomial(1, self.score), np.nan)
         self.waves = np.where(chosen, rng.integers(1, 6, n_items), np.nan)
         self.slices = rng.integers(10, size=n_items)
+        self.clusters, self.weights = np.arange(n_items) // 50, rng.uniform(1, 9, n_items)
+        self.scores = rng.beta(2, 2, (n_items, 5)) * self.score[:, None]
 
 
 def show(display, *arguments, **options):
@@ -131,7 +133,10 @@ def table_calls(data):
     yield "estimate_ratio", partial(skmhg.estimate_ratio, table, ("c0", "c0"), (..., "c0"), **known)
     yield "audit_table", partial(skmhg.audit_table, table, data.sizes)
     y_true = data.records["category"].where(data.records.index % 3 == 0)
-    yield "audit_classifier", partial(skmhg.audit_classifier, y_true, data.records["group"])
+    yield (
+        "audit_classifier",
+        partial(skmhg.audit_classifier, y_true, data.records["group"], stratified=True),
+    )
     design = evaluation.SamplingDesign(data.sample_size)
     fixed = skmhg.XOnlyBayes(prior="uniform", concentration=5)
     yield "exact_risk", partial(evaluation.exact_risk, fixed, data.population, design)
@@ -191,6 +196,24 @@ def item_calls(items):
     yield "the same, macro-F1", partial(audit, metrics="f1_macro")
     yield "the same, 10 slices", partial(audit, by=items.slices)
     yield "the same, 5 waves", partial(audit, waves=items.waves)
+    for metric in ("kappa", "mcc", "f1_weighted"):
+        yield f"the same, {metric}", partial(audit, metrics=metric)
+    yield "the same, roc_auc", partial(audit, metrics="roc_auc", y_score=items.score)
+    yield "the same, gaps of 10 slices", partial(audit, by=items.slices, reference=0)
+    test_set = partial(skmhg.audit_classifier, items.other, items.predicted)
+    yield "audit_classifier, test set", test_set
+    yield "the same, clusters", partial(test_set, clusters=items.clusters)
+    yield "the same, weights", partial(test_set, sample_weight=items.weights)
+    mean = partial(skmhg.estimate_mean, items.score, bounds=(0, 1))
+    yield "estimate_mean, every row", mean
+    yield "the mean, 10 slices", partial(mean, by=items.slices)
+    yield "the mean, gaps of 10 slices", partial(mean, by=items.slices, reference=0)
+    yield "the mean, clusters", partial(mean, clusters=items.clusters)
+    yield "the mean, weights", partial(mean, sample_weight=items.weights)
+    sampled = partial(skmhg.estimate_mean, items.true, bounds=(0, 1), **design)
+    yield "estimate_mean, proxy", partial(sampled, proxy=items.score)
+    yield "the mean, 5 waves", partial(sampled, waves=items.waves)
+    yield "rank_models, 5 models", partial(skmhg.rank_models, items.scores, bounds=(0, 1))
     models = items.true, items.predicted, items.other
     yield "compare_classifiers", partial(skmhg.compare_classifiers, *models, **design)
     cuts = items.true, items.score, np.linspace(0.1, 0.9, 9)
