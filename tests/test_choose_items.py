@@ -68,12 +68,13 @@ def test_any_budget_is_spent_exactly_with_two_labels_a_stratum(seed):
         rng.random(shape),
         rng.integers(2, size=shape),
         np.ones(shape),
+        None,
         rng.normal(size=shape),
     ]
     options = {"metric": list(METRICS)[seed % len(METRICS)], "random_state": seed}
     if rng.random() < 0.3:
         options["y_pred_b"] = rng.permutation(predicted)
-    score, budget = scores[rng.integers(4)], rng.choice([24, 50, 2000])
+    score, budget = scores[rng.integers(5)], rng.choice([24, 50, 2000])
     plan = choose_items(predicted, score, budget, **options)
     assert plan["wave"].count() == min(budget, shape)
     assert (quotas(plan) >= np.minimum(plan["stratum"].value_counts(sort=False), 2)).all()
@@ -306,6 +307,14 @@ def test_a_comparison_is_labelled_where_the_models_disagree():
     assert difference - 0.02 < report["lower"] < difference < report["upper"] < difference + 0.02
 
 
+def test_a_true_class_that_is_never_predicted_must_be_declared():
+    options = {"previous": PLAN, "y_true": np.where(TRUE == PREDICTED, TRUE, 2), "random_state": 0}
+    with pytest.raises(ValueError, match="y_true holds 2.*labels="):
+        choose_items(PREDICTED, SCORE, 50, **options)
+    later = choose_items(PREDICTED, SCORE, 50, labels=[0, 1, 2], **options)
+    assert later.equals(choose_items(PREDICTED, SCORE, 50, **options | {"y_true": TRUE}))
+
+
 def test_recalibration_finds_the_true_curve():
     claimed = np.geomspace(1e-5, 0.4, 10)
     true = expit(0.3 * logit(claimed) - 0.5)
@@ -433,7 +442,7 @@ def test_scores_and_labels_that_cannot_be_meant_are_refused():
     with pytest.raises(ValueError, match="contradict the predictions"):
         choose_items(predicted, swapped, 100)
     plan = choose_items(predicted, pd.DataFrame(swapped, columns=["ok", "fraud"]), 100)
-    with pytest.raises(ValueError, match="none of the predicted classes"):
+    with pytest.raises(ValueError, match="but the predicted classes are"):
         choose_items(predicted, swapped[:, ::-1], 100, previous=plan, y_true=1 * (scores > 0.5))
     with pytest.raises(ValueError, match="only 0 and 1"):
         labels_for_width(scores > 0.5, 1 * (scores > 0.5), 0.02)

@@ -18,12 +18,12 @@ from .._data.labels import Labels, class_positions, in_order, listing, positions
 from .._numerics.arrays import Array, thin
 from .frames import to_pandas
 from .items import ItemColumns
-from .predictions import read_model
+from .predictions import read_classes, read_model
 
 # A probability may pass 0 or 1 by this much, from rounding in single precision.
 _ROUNDING = 1e-6
-# Scores that only order the items are taken to come from a model that is wrong about this share
-# of the items or, with two classes, of the smaller class. A guess, which affects width alone.
+# Without scores, or with ones that only order the items, a model is taken to be wrong about this
+# share of the items or, with two classes, of the smaller class. A guess, which affects width alone.
 _NOMINAL_ERROR_RATE = 0.08
 # Scores are refused for a pattern only if shuffled ones would show it less often than this.
 _NO_COINCIDENCE = 1e-6
@@ -46,7 +46,9 @@ class ScoredItems:
     risk : ndarray
         The probability that the true class has another position.
     probabilities : bool
-        Whether the scores were probabilities, and not margins or ranks.
+        Whether the scores were probabilities, and not margins, ranks or absent.
+    all_classes : tuple
+        Every class that a model predicts.
     """
 
     columns: ItemColumns
@@ -55,13 +57,20 @@ class ScoredItems:
     rival: Array | None
     risk: Array
     probabilities: bool
+    all_classes: Labels
 
     def __len__(self) -> int:
         return len(self.risk)
 
-    def encode(self, values: Any, what: str) -> Array:
-        """Number another column of classes like `predicted`, with -1 where it is missing."""
-        return _among(*self.columns.encode(values, what), self.classes)
+    def errors(self, y_true: Any, labels: Any) -> Array:
+        """Return 1 for a wrong prediction and 0 for a right one, or NaN without a true label."""
+        codes, found = self.columns.encode(y_true, "y_true")
+        allowed = read_classes(self.all_classes, found, labels)
+        refuse(
+            class_positions(found, allowed) < 0,
+            lambda i: f"y_true holds {show(found[i])}, which is not among labels.",
+        )
+        return np.where(codes < 0, np.nan, _among(codes, found, self.classes) != self.predicted)
 
 
 def read_scored_items(
@@ -71,11 +80,41 @@ def read_scored_items(
     items = ItemColumns(y_pred, "y_pred")
     predicted, classes = _read_predictions(items, y_pred, "y_pred")
     positive = _positive_class(pos_label, classes, one_class)
-    y_score = to_pandas(y_score)
-    scores = read_scores(items, y_score)
-    probabilities = bool(scores.min() >= -_ROUNDING and scores.max() <= 1 + _ROUNDING)
+    if y_score is None:
+        sizes = np.bincount(predicted)
+        share = _share_of_errors(positive, sizes) if one_class else 1
+        risk, probabilities = (share * _risk_by_class(sizes))[predicted], False
+    else:
+        risk, probabilities = _read_risk(items, y_score, classes, predicted, positive, one_class)
 
-    columns = None
+    second = None if y_pred_b is None else _read_rival(items, y_pred_b, classes)
+    all_classes = classes if second is None else tuple(dict.fromkeys(classes + second[1]))
+    if one_class:
+        classes = (classes[positive] if positive < len(classes) else pos_label,)
+        predicted = (predicted != positive).astype(np.uint8)
+    rival = None if second is None else _among(*second, classes)
+    risk = np.clip(risk, 0, 1, dtype=float)
+    return ScoredItems(items, classes, predicted, rival, risk, probabilities, all_classes)
+
+
+def _read_risk(
+    items: ItemColumns,
+    y_score: Any,
+    classes: Labels,
+    predicted: Array,
+    positive: int,
+    one_class: bool,
+) -> tuple[Array, bool]:
+    """Return each item's risk, and whether the scores were probabilities."""
+    y_score = to_pandas(y_score)
+    scores, is_positive = read_scores(items, y_score), predicted == positive
+    probabilities = bool(scores.min() >= -_ROUNDING and scores.max() <= 1 + _ROUNDING)
+    if scores.ndim == 1 and len(classes) <= 2:
+        _check_direction(scores, is_positive, probabilities, classes, positive)
+        if probabilities:
+            return abs(is_positive - scores), True
+        return _binary_risk_by_rank(scores, is_positive), False
+
     if scores.ndim == 2:
         if not probabilities:
             raise ValueError(
@@ -83,31 +122,16 @@ def read_scored_items(
                 "into them with scipy.special.softmax(y_score, axis=1)."
             )
         columns = _class_columns(scores, getattr(y_score, "columns", ()), classes, predicted)
-    if columns is not None and one_class and positive < len(classes):
-        risk = abs((predicted == positive) - scores[:, columns[positive]])
-    elif columns is not None:
-        risk = 1 - scores[np.arange(len(scores)), columns[predicted]]
-    elif scores.ndim == 1 and len(classes) <= 2:
-        is_positive = predicted == positive
-        _check_direction(scores, is_positive, probabilities, classes, positive)
-        risk = (
-            abs(is_positive - scores)
-            if probabilities
-            else _binary_risk_by_rank(scores, is_positive)
-        )
-    else:
-        certainty = scores if scores.ndim == 1 else scores.max(axis=1)
-        risk = 1 - certainty if probabilities else _risk_by_rank(certainty, len(scores))
-        if one_class and len(classes) > 1:
-            risk *= _share_of_errors(positive, np.bincount(predicted))[predicted]
-
-    second = None if y_pred_b is None else _read_rival(items, y_pred_b, classes)
+        if columns is None:
+            scores = scores.max(axis=1)
+        elif one_class and positive < len(classes):
+            return abs(is_positive - scores[:, columns[positive]]), True
+        else:
+            scores = scores[np.arange(len(scores)), columns[predicted]]
+    risk = 1 - scores if probabilities else _risk_by_rank(scores, len(scores))
     if one_class:
-        classes = (classes[positive] if positive < len(classes) else pos_label,)
-        predicted = (predicted != positive).astype(np.uint8)
-    rival = None if second is None else _among(*second, classes)
-    risk = np.clip(risk, 0, 1, dtype=float)
-    return ScoredItems(items, classes, predicted, rival, risk, probabilities)
+        risk *= _share_of_errors(positive, np.bincount(predicted))[predicted]
+    return risk, probabilities
 
 
 def read_scores(items: ItemColumns, y_score: Any) -> Array:
@@ -177,6 +201,8 @@ def _among(codes: Array, found: Labels, classes: Labels) -> Array:
 
 def _share_of_errors(positive: int, sizes: Array) -> Array:
     """Return the share of each class's errors that involve the positive class, going by size."""
+    if len(sizes) == 1:
+        return np.ones(1)
     shares = sizes[positive] / (sizes.sum() - sizes)
     shares[positive] = 1
     return shares
@@ -266,6 +292,11 @@ def _beyond_chance(predicted: Array) -> bool:
     # One in a multinomial coefficient, for each order of the classes.
     log_chance = gammaln(sizes + 1).sum() - gammaln(sizes.sum() + 1) + gammaln(len(sizes) + 1)
     return bool(log_chance < np.log(_NO_COINCIDENCE))
+
+
+def _risk_by_class(sizes: Array) -> Array:
+    """Return a risk for each predicted class; two classes are taken to have as many errors."""
+    return _NOMINAL_ERROR_RATE * (sizes.min() / sizes if len(sizes) == 2 else np.ones(len(sizes)))
 
 
 def _binary_risk_by_rank(scores: Array, positive: Array) -> Array:

@@ -5,6 +5,7 @@ from .allocation import allocate
 from .audits import plan_audit
 from .budget import expected_width, labels_for_width
 from .choice import choose_items
+from .clusters import more_clusters_needed
 from .drawing import draw_sample
 from .sizes import sample_size_for_width
 from .waves import more_items_needed
@@ -16,6 +17,7 @@ __all__ = [
     "draw_sample",
     "expected_width",
     "labels_for_width",
+    "more_clusters_needed",
     "more_items_needed",
     "plan_audit",
     "sample_size_for_defects",

@@ -9,9 +9,11 @@ import numpy as np
 from .._data.class_metrics import FN, FP, METRICS, TN, TP, Metric
 from .._data.labels import text
 from .._numerics.arrays import Array
+from .._reading.items import ItemColumns
 from .._reading.scores import ScoredItems, read_scored_items
 from .._reading.validation import check_choice
 from .calibration import likely_slope
+from .proxies import Proxy, read_proxy
 
 # Where two models agree, an error moves both ratios, by amounts that differ by about this part.
 # A guess, which affects width alone.
@@ -49,6 +51,21 @@ class Aim:
 
     items: ScoredItems
     metric: Metric
+
+    @property
+    def columns(self) -> ItemColumns:
+        return self.items.columns
+
+    @property
+    def is_one_ratio(self) -> bool:
+        """Whether the metric needs to know only if each prediction is right, and of one class."""
+        return self.metric.scope in ("item", "class")
+
+    @cached_property
+    def predictions(self) -> Array:
+        """The models' predictions (models, items); for accuracy, only where they differ."""
+        models = np.array([x for x in (self.items.predicted, self.items.rival) if x is not None])
+        return (models != models[0]).view(np.uint8) if self.metric.scope == "item" else models
 
     @cached_property
     def group(self) -> Array:
@@ -115,8 +132,14 @@ def _mean_of_others(values: Array, sizes: Array) -> Array:
     return _from_others((sizes + 1) * values) / _from_others(sizes + 1)
 
 
-def read_aim(y_pred: Any, y_score: Any, metric: Any, pos_label: Any, y_pred_b: Any) -> Aim:
+def read_aim(y_pred: Any, y_score: Any, metric: Any, pos_label: Any, y_pred_b: Any) -> Aim | Proxy:
     """Validate the arguments that say what a design is for."""
-    definition = METRICS[check_choice(metric, "metric", METRICS)]
-    one_class = definition.scope == "class"
-    return Aim(read_scored_items(y_pred, y_score, y_pred_b, pos_label, one_class), definition)
+    if check_choice(metric, "metric", [*METRICS, "mean"]) == "mean":
+        if y_pred_b is not None:
+            raise ValueError(
+                "A mean takes no y_pred_b. For a difference between two models, pass the "
+                "difference of their proxies as y_pred."
+            )
+        return read_proxy(y_pred, y_score)
+    one_class = METRICS[metric].scope == "class"
+    return Aim(read_scored_items(y_pred, y_score, y_pred_b, pos_label, one_class), METRICS[metric])

@@ -2,25 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from .._data.claim import Claim
-from .._data.class_metrics import FN, FP, METRICS, TN, TP, Metric
+from .._data.class_metrics import METRICS, Metric
 from .._data.limits import check_result_size, check_table_size
-from .._data.tally import Tally
-from .._inference.bounds import tally_bounds
+from .._data.types import ByGroup
 from .._numerics.apportion import apportion
-from .._numerics.arrays import CACHE_SIZE, Array, batches, distinct
-from .._numerics.sampling import multivariate_hypergeometric
+from .._numerics.arrays import Array, distinct
 from .._reading.validation import check_choice, check_claim, check_fraction, check_whole
 from .aims import error_effects, expected_confusion
 from .allocation import RULES, as_plan, read_group_sizes, read_rates, spread
 from .neyman import best_shares
 from .search import check_width, size_for
+from .simulation import Population
 from .strata import LEAST_LABELS
 
 _METRICS = [name for name, metric in METRICS.items() if metric.scope != "macro"]
@@ -34,15 +32,15 @@ _PILOT_DRAWS = 30
 
 def plan_audit(
     width: float,
-    group_sizes: Any,
-    expected_precision: Any,
+    group_sizes: ByGroup,
+    expected_precision: float | ByGroup,
     *,
     metric: str = "accuracy",
-    rule: str = "optimal",
+    rule: Literal["optimal", "proportional", "equal", "neyman"] = "optimal",
     assurance: float = 0.9,
     confidence_level: float = 0.95,
     n_draws: int = 1000,
-    random_state: Any = 0,
+    random_state: int | np.random.Generator | None = 0,
 ) -> pd.Series:
     """Return how many items of each predicted class to label, for an interval of a given width.
 
@@ -107,7 +105,7 @@ def plan_audit(
         raise ValueError(f"An assurance of {assurance} needs more than {n_draws} draws (n_draws).")
     check_result_size(n_draws * len(sizes) * (_POOLS + 1), "This plan")
 
-    guess = _Guess(definition, sizes, sizes - np.rint(sizes * rates))
+    guess = _Guess(definition, sizes, sizes * (1 - rates))
     seed = np.random.default_rng(random_state).integers(2**63)
     least = np.minimum(LEAST_LABELS, sizes)
 
@@ -119,7 +117,9 @@ def plan_audit(
         return apportion(n_labels, shares, least, sizes)
 
     def widths(n_labels: float, n_audits: int) -> Array:
-        return guess.widest(quotas_of(n_labels), claim, n_audits, np.random.default_rng(seed))
+        population, sampled = guess.population(quotas_of(n_labels))
+        rng = np.random.default_rng(seed)
+        return population.widths(definition, sampled, claim, n_audits, rng).max(axis=1)
 
     def roughly(n_labels: float) -> float:
         return np.quantile(widths(n_labels, min(n_draws, _PILOT_DRAWS)), assurance)
@@ -158,26 +158,13 @@ class _Guess:
         weights = np.where(own, *(effect[:, None] for effect in effects))
         return weights, np.where(own, rates, np.outer(self.sizes, self.strays / self.sizes))
 
-    def widest(self, quotas: Array, claim: Claim, n_audits: int, rng: np.random.Generator) -> Array:
-        """Return the width of the widest interval in each simulated audit."""
-        if self.metric.scope == "item":
-            sizes, errors, sampled = self.sizes[None], self.errors[None], quotas[None]
-            status = np.array([[FN], [TP]])
-        else:
+    def population(self, quotas: Array) -> tuple[Population, Array]:
+        """Return what is sampled for each quantity, and the strata's sample sizes."""
+        sizes, errors, sampled = self.sizes[None], self.errors[None], quotas[None]
+        if self.metric.scope != "item":
             sizes, errors, sampled = self._pooled(quotas)
-            status = np.array([[FP] + [FN] * _POOLS, [TP] + [TN] * _POOLS])[:, : sizes.shape[1]]
-        top, bottom = np.array([self.metric.numerator, self.metric.denominator])[:, status[:, None]]
-        stock, widest = np.stack([errors, sizes - errors], axis=-1), np.empty(n_audits)
-        for some in batches(n_audits, sizes.size, 2 * CACHE_SIZE):
-            each = np.ones((some.stop - some.start, 1, 1))
-            drawn = multivariate_hypergeometric(rng, stock, sampled * each)
-            counts = np.moveaxis(drawn, -1, 0).copy().reshape(2, -1, sizes.shape[1])
-            unsampled = ((sizes - sampled) * each).reshape(counts.shape[1:])
-            possible = np.ones(counts.shape, dtype=bool)
-            tally = Tally(counts, possible, top, bottom, unsampled, np.zeros(len(unsampled)))
-            bounds, _ = tally_bounds(tally, claim)
-            widest[some] = np.diff(bounds).reshape(len(each), -1).max(axis=1)
-        return widest
+        rates, is_other = errors / np.maximum(sizes, 1), 1 * (np.arange(sizes.shape[1]) > 0)
+        return Population(sizes[..., None], rates[..., None], is_other[None, :, None]), sampled
 
     def _pooled(self, quotas: Array) -> list[Array]:
         """Return sizes, errors and sample sizes of each class's own stratum and of pools of others.
@@ -200,6 +187,6 @@ class _Guess:
         sampled = np.minimum(
             np.rint(sizes**2 / np.maximum(of_others(self.sizes**2 / quotas), 1)), sizes
         )
-        errors = np.minimum(np.rint(self.sizes[:, None] * of_others(self.strays)), sizes)
+        errors = np.minimum(self.sizes[:, None] * of_others(self.strays), sizes)
         pairs = (self.sizes, sizes), (self.errors, errors), (quotas, sampled)
         return [np.column_stack(pair) for pair in pairs]

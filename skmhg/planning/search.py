@@ -13,12 +13,13 @@ from .._reading.validation import is_number
 _STEP = 1.001
 
 
-def check_width(width: Any, whole: float) -> float:
+def check_width(width: Any, whole: float | None = None) -> float:
+    """Validate a width: of a share if `whole` is 1, of a count if it is more, or in any unit."""
     if not (is_number(width) and 0 < width < np.inf):
         raise ValueError(f"width must be a positive number, not {width!r}.")
     if whole == 1 and width > 1:
         raise ValueError(f"width is a share here, so it must be at most 1, not {width!r}.")
-    if whole > 1 and width < 1:
+    if whole is not None and whole > 1 and width < 1:
         raise ValueError(
             f"With a population_size, width is a number of items, not a share such as {width!r}. "
             f"Multiply it by {whole:,.0f}."

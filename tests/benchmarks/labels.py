@@ -8,12 +8,20 @@ import numpy as np
 import pandas as pd
 from designs import metrics_of, scored
 from measure import duration, geometric_mean, header, megabytes, row, seconds, times
+from scipy.special import softmax
 from scipy.stats import binom
 from sklearn.cluster import KMeans
 from statsmodels.stats.proportion import proportion_confint
 
-from skmhg import audit_classifier
-from skmhg.planning import allocate, choose_items, expected_width, plan_audit
+from skmhg import audit_classifier, estimate_mean
+from skmhg.planning import (
+    allocate,
+    choose_items,
+    expected_width,
+    labels_for_width,
+    more_clusters_needed,
+    plan_audit,
+)
 
 # The constants in skmhg.planning were set on the first four. One of them, the surest median, was
 # set again, on calibrated copies of those, after a look at the result for mnist.
@@ -21,15 +29,17 @@ TUNED_ON = "cifar10", "imdb", "compas", "tacred"
 HELD_OUT = "mnist", "hatespeech", "ontonotes", "mammography"
 RARE_CLASS = "tacred", "ontonotes", "mammography"
 BUDGETS, N_DRAWS = (300, 1000), 400
+VALUE_BOUNDS = {"schools": (-3, 25), "patients": (0, 30), "stormfixes": (0, 200)}
+RULES = "equal", "proportional"
 Z = 1.959964
 
 
 class Population:
     """Scored items, and their headline metric."""
 
-    def __init__(self, folder, name):
+    def __init__(self, folder, name, metric=None):
         items = scored(folder, name)
-        self.name, self.metric = name, "f1" if name in RARE_CLASS else "accuracy"
+        self.name, self.metric = name, metric or ("f1" if name in RARE_CLASS else "accuracy")
         self.true, self.predicted, self.score = (
             items[column].to_numpy() for column in ("true", "predicted", "score")
         )
@@ -37,9 +47,8 @@ class Population:
         self.binary = self.n_classes == 2
         self.risk = abs(self.predicted - self.score) if self.binary else 1 - self.score
 
-    def choose(self, n_labels, score=None):
+    def choose(self, n_labels, score):
         """Return the strata and their sample sizes, neither of which is random."""
-        score = self.score if score is None else score
         plan = choose_items(self.predicted, score, n_labels, metric=self.metric)
         strata = plan["stratum"].cat.codes.to_numpy()
         return strata, np.bincount(strata[plan["wave"].notna()])
@@ -97,27 +106,37 @@ def covered(bounds, truth):
     return (bounds[..., 0] <= truth + 1e-12) & (truth - 1e-12 <= bounds[..., 1])
 
 
-def settings(folder, names=TUNED_ON + HELD_OUT):
-    for name in names:
-        population = Population(folder, name)
+def settings(folder, metric=None):
+    for name in TUNED_ON + HELD_OUT:
+        population = Population(folder, name, metric)
         for n_labels in BUDGETS:
             yield population, n_labels
 
 
+def summarise(title, results, tuned_on):
+    """Print the geometric mean and the median of `results`, which are (name, numbers...)."""
+    for part, is_tuned in (("tuned on", [True]), ("held out", [False]), ("all", [True, False])):
+        values = [each for name, *each in results if (name in tuned_on) in is_tuned]
+        pairs = zip(geometric_mean(values), np.median(values, axis=0), strict=True)
+        row(f"{title}, {part}: geometric mean; median", *(f"{a:.3f}; {b:.3f}" for a, b in pairs))
+
+
 def saving(folder):
-    header("population", "labels", "width", "coverage", "saving", "equal by class", "proportional")
-    savings = []
+    """Print the random labels that give the same width, over the labels spent."""
+    designs = "by score", "without scores", "equal by class", "proportional"
+    header("population", "labels", "width", "coverage", *designs)
+    savings = {"accuracy": [], "f1": []}
     for population, n in settings(folder):
-        ours = population.headline(population.choose(n))
-        others = [
-            population.headline(population.by_class(n, rule), n_draws=N_DRAWS // 4)
-            for rule in ("equal", "proportional")
-        ]
-        widths = [np.diff(bounds).mean() for bounds in (ours, *others)]
-        savings.append(population.random_labels_for(widths) / n)
-        row(population.name, n, widths[0], population.coverage(ours), *savings[-1])
-    for name, part in (("tuned on", savings[:8]), ("held out", savings[8:]), ("all", savings)):
-        row(f"geometric mean, {name}", "", "", "", *geometric_mean(part))
+        ours = population.headline(population.choose(n, population.score))
+        others = population.choose(n, None), *(population.by_class(n, r) for r in RULES)
+        bounds = ours, *(population.headline(each, n_draws=N_DRAWS // 4) for each in others)
+        widths = [np.diff(each).mean() for each in bounds]
+        saved = population.random_labels_for(widths) / n
+        savings[population.metric].append((population.name, *saved))
+        row(population.name, n, widths[0], population.coverage(ours), *saved)
+    header("saving", *designs)
+    for metric, results in savings.items():
+        summarise(metric, results, TUNED_ON)
 
 
 def distorted_scores(population):
@@ -176,7 +195,7 @@ def forecasts(folder):
             shift = wrong * rng.integers(1, population.n_classes, len(drawn))
             return (population.predicted[drawn] + shift) % population.n_classes
 
-        design = population.choose(n)
+        design = population.choose(n, population.score)
         promised = expected_width(
             population.predicted, population.score, n, metric=population.metric
         )
@@ -199,33 +218,181 @@ def prediction_powered(population, n_labels):
     return np.reshape(bounds, (-1, 2))
 
 
-def stratified_peer(population, n_labels):
-    """Return ssepy's normal bounds on accuracy, from ten k-means strata and Neyman allocation."""
+def k_means(proxy):
+    return KMeans(min(10, len(np.unique(proxy.round(6)))), random_state=0)
+
+
+def stratified_peer(population, n_labels, floor=True):
+    """Return ssepy's normal bounds on accuracy, from ten k-means strata and Neyman allocation.
+
+    By default it puts a `floor` under the variances; its own example takes them from the scores.
+    """
     from ssepy import ModelPerformanceEvaluator
 
     random.seed(0)
     right, proxy = 1.0 * (population.true == population.predicted), 1 - population.risk
     evaluator, bounds = ModelPerformanceEvaluator(proxy, n_labels), []
-    evaluator.stratify_data(KMeans(min(10, len(np.unique(proxy.round(6)))), random_state=0), proxy)
-    evaluator.allocate_budget("neyman")
+    evaluator.stratify_data(k_means(proxy), proxy)
+    means = pd.Series(proxy).groupby(evaluator.strata_labels).mean().to_numpy()
+    evaluator.allocate_budget("neyman", None if floor else means * (1 - means))
     for _ in range(N_DRAWS):
         mean, variance = evaluator.compute_estimate(right[evaluator.sample("ssrs")], estimator="ht")
         bounds.append(mean + Z * np.sqrt(variance) * [-1, 1])
     return np.array(bounds)
 
 
+def active_peer(population, n_labels, uniform=0.0):
+    """Return glide's active inference, with a share of the labels spread `uniform`ly."""
+    from glide.estimators import ASIMeanEstimator
+    from glide.samplers import ActiveSampler
+
+    right, proxy = 1.0 * (population.true == population.predicted), 1 - population.risk
+    spread, bounds = np.sqrt(np.maximum(proxy * (1 - proxy), 1e-12)), []
+    spread = (1 - uniform) * spread / spread.mean() + uniform
+    for seed in range(N_DRAWS):
+        chance, drawn = ActiveSampler().sample(spread, n_labels, random_seed=seed)
+        result = ASIMeanEstimator().estimate(np.where(drawn == 1, right, np.nan), proxy, chance)
+        bounds.append(
+            (result.confidence_interval.lower_bound, result.confidence_interval.upper_bound)
+        )
+    return np.array(bounds)
+
+
+PEERS = {
+    "ppi-python": ("ppi_py", prediction_powered),
+    "ssepy": ("ssepy", stratified_peer),
+    "ssepy, no floor": ("ssepy", partial(stratified_peer, floor=False)),
+    "glide": ("glide", active_peer),
+    "glide, half uniform": ("glide", partial(active_peer, uniform=0.5)),
+}
+
+
 def against_peers(folder):
-    """Compare on accuracy, since the peers bound only means."""
-    methods = {"skmhg": lambda population, n: population.headline(population.choose(n))}
-    if find_spec("ppi_py"):
-        methods["ppi-python"] = prediction_powered
-    if find_spec("ssepy"):
-        methods["ssepy"] = stratified_peer
-    header("population", "labels", *(f"{name}: coverage, width" for name in methods))
-    for population, n in settings(folder, [x for x in TUNED_ON + HELD_OUT if x not in RARE_CLASS]):
+    """Compare on the accuracy of every population, since the peers bound only means."""
+    methods = {"skmhg": lambda each, n: each.headline(each.choose(n, each.score))}
+    methods |= {name: method for name, (package, method) in PEERS.items() if find_spec(package)}
+    header("population", "labels", *(f"{name}: coverage, saving" for name in methods))
+    savings, coverages = [], []
+    for population, n in settings(folder, "accuracy"):
         results = [method(population, n) for method in methods.values()]
-        cells = (f"{population.coverage(b):.3f}, {np.diff(b).mean():.4f}" for b in results)
-        row(population.name, n, *cells)
+        saved = population.random_labels_for([np.diff(each).mean() for each in results]) / n
+        savings.append((population.name, *saved))
+        coverages.append([population.coverage(each) for each in results])
+        row(population.name, n, *map("{:.3f}, {:.2f}".format, coverages[-1], saved))
+    header("", *methods)
+    summarise("saving", savings, TUNED_ON)
+    for summary in (np.mean, np.median, np.min):
+        row(f"coverage, {summary.__name__}", *summary(coverages, axis=0))
+
+
+def proxied(folder):
+    """Yield the name, values, proxies and bounds of each population with a mean."""
+    for name in ("prompts", "summaries", "reviews"):
+        items = pd.read_csv(folder / f"judged_{name}.csv")
+        for judge in items.columns[items.columns.get_loc("human") + 1 :]:
+            yield name, items["human"].to_numpy(), items[judge].to_numpy(), (1, 5)
+    schools = pd.read_csv(folder / "items_schools.csv")
+    for proxy in ("api99", "meals"):
+        yield "schools", schools["api00"].to_numpy(), schools[proxy].to_numpy(), (200, 1000)
+
+
+def mean_audit(rng, values, proxy, bounds, budgets):
+    """Return the bounds from labels chosen in fixed `budgets`, or from one number of random ones."""
+    if isinstance(budgets, int):
+        drawn, design = rng.permutation(len(values)) < budgets, {"stratified": False}
+    else:
+        plan = None
+        for n in budgets:
+            so_far = {} if plan is None else {"previous": plan, "y_true": values}
+            plan = choose_items(proxy, None, n, metric="mean", random_state=rng, **so_far)
+        drawn, design = plan["wave"].notna(), {"strata": plan["stratum"]}
+    report = estimate_mean(np.where(drawn, values, np.nan), bounds=bounds, proxy=proxy, **design)
+    return report[["lower", "upper"]].to_numpy()[0]
+
+
+def chosen_for_means(folder, n_draws=N_DRAWS // 2):
+    """Print the width from chosen labels over that from random ones, both with the proxy."""
+    rng, ways = np.random.default_rng(0), ("one wave", "a third, then the rest")
+    for n in (30, 100, 300):
+        ratios, coverages = [], []
+        for name, values, proxy, bounds in proxied(folder):
+            found = np.array(
+                [
+                    [mean_audit(rng, values, proxy, bounds, budgets) for _ in range(n_draws)]
+                    for budgets in (n, [n], [n // 3, n - n // 3])
+                ]
+            )
+            widths = np.diff(found).mean(axis=(1, 2))
+            ratios.append((name, *widths[1:] / widths[0]))
+            coverages.append(covered(found[1:], values.mean()).mean(axis=1))
+        header(f"{n} labels", *ways)
+        summarise("width", ratios, ("prompts", "summaries"))
+        row("width, most", *np.max([each[1:] for each in ratios], axis=0))
+        row("coverage, mean", *np.mean(coverages, axis=0))
+
+
+def forecasts_for_means(folder):
+    """Print the forecast width at 300 labels over that obtained, from pilots of 60 or a guess."""
+    header("population", "pilot: 10%", "median", "90%", "the right guess")
+    rng = np.random.default_rng(0)
+    for name, values, proxy, bounds in list(proxied(folder))[::3]:
+        audits = [mean_audit(rng, values, proxy, bounds, [300]) for _ in range(50)]
+        forecast = partial(expected_width, proxy, None, 300, metric="mean", bounds=bounds)
+        pilots = (np.where(rng.permutation(len(values)) < 60, values, np.nan) for _ in range(30))
+        widths = [*np.quantile([forecast(y_true=each) for each in pilots], [0.1, 0.5, 0.9])]
+        try:
+            widths.append(forecast(expected_error=abs(values - proxy).mean()))
+        except ValueError:  # The proxy is not on the values' scale.
+            widths.append(np.nan)
+        row(name, *widths / np.diff(audits).mean())
+
+
+def clustered(folder, name):
+    """Yield each quantity's name, and a function that reports on so many random clusters."""
+    rows = pd.read_csv(folder / f"clustered_{name}.csv")
+    items = rows.loc[rows.index.repeat(rows["count"])]
+    members = list(items.groupby("cluster").indices.values())
+    cluster, counts = items["cluster"].to_numpy(), items["category"].value_counts()
+    columns = {
+        "commonest": ((items["category"] == counts.index[0]).to_numpy(), None),
+        "rarest": ((items["category"] == counts.index[-1]).to_numpy(), None),
+    }
+    if name in VALUE_BOUNDS:
+        columns["mean"] = items["value"].to_numpy(), VALUE_BOUNDS[name]
+
+    def report(y, bounds, rng, n):
+        at = np.hstack([members[i] for i in rng.choice(len(members), int(n), replace=False)])
+        return estimate_mean(y[at], bounds=bounds, clusters=cluster[at], n_clusters=len(members))
+
+    for quantity, column in columns.items():
+        yield quantity, partial(report, *column), len(members)
+
+
+def more_clusters(folder, n_pilots=100):
+    """Aim at the mean width of 100 clusters, and draw as many as each pilot asks for."""
+    header("population", "pilot", "clusters asked: 10%", "median", "90%", "median width / aim")
+    rng, results = np.random.default_rng(0), {10: [], 30: []}
+
+    def width(report):
+        return report["upper"].item() - report["lower"].item()
+
+    for name in ("lecturers", "schools", "patients", "stormfixes"):
+        for quantity, report, size in clustered(folder, name):
+            aim = np.mean([width(report(rng, 100)) for _ in range(n_pilots)])
+            for n, ratios in results.items():
+                ask = partial(more_clusters_needed, width=aim, n_drawn=n, n_clusters=size)
+                asked = [n + ask(report(rng, n))["more_clusters"].item() for _ in range(n_pilots)]
+                obtained = np.median([width(report(rng, each)) for each in asked]) / aim
+                ratios.append((name, np.median(asked) / 100, obtained))
+                row(
+                    f"{name}, {quantity}",
+                    n,
+                    *np.quantile(asked, [0.1, 0.5, 0.9]).astype(int),
+                    obtained,
+                )
+    header("", "clusters asked / needed", "width / aim")
+    for n, ratios in results.items():
+        summarise(f"pilots of {n}", ratios, ("lecturers", "patients"))
 
 
 def speed():
@@ -247,6 +414,9 @@ def speed():
     sizes = pd.Series(rng.integers(500, 1500, 100))
     call = partial(plan_audit, 0.2, sizes, 0.8, metric="f1")
     row("plan_audit, F1 of 100 classes", duration(seconds(call)), "", f"{megabytes(call):.0f} MB")
+    scores = softmax(rng.normal(0, 1.5, (20_000, 100)) + 7.6 * np.tile(np.eye(100), (200, 1)), 1)
+    call = partial(labels_for_width, scores.argmax(axis=1), scores, 0.05, metric="f1_macro")
+    row("labels_for_width, macro-F1 of 100 classes", duration(seconds(call)), "", "")
 
 
 SECTIONS = {
@@ -256,4 +426,7 @@ SECTIONS = {
     "label-waves": reallocation,
     "label-forecasts": forecasts,
     "label-peers": against_peers,
+    "label-means": chosen_for_means,
+    "label-mean-forecasts": forecasts_for_means,
+    "label-clusters": more_clusters,
 }
