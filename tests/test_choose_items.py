@@ -309,7 +309,7 @@ def test_a_comparison_is_labelled_where_the_models_disagree():
 
 def test_a_true_class_that_is_never_predicted_must_be_declared():
     options = {"previous": PLAN, "y_true": np.where(TRUE == PREDICTED, TRUE, 2), "random_state": 0}
-    with pytest.raises(ValueError, match="y_true holds 2.*labels="):
+    with pytest.raises(ValueError, match=r"y_true holds 2.*labels="):
         choose_items(PREDICTED, SCORE, 50, **options)
     later = choose_items(PREDICTED, SCORE, 50, labels=[0, 1, 2], **options)
     assert later.equals(choose_items(PREDICTED, SCORE, 50, **options | {"y_true": TRUE}))

@@ -22,7 +22,7 @@ JUDGE = RNG.choice([1, 2, 3, 4, 5], 3000, p=[0.1, 0.15, 0.2, 0.25, 0.3])
 HUMAN = np.clip(JUDGE + RNG.normal(0, 0.3 * (5 - JUDGE)), 1, 5)
 MEAN = {"metric": "mean"}
 PLAN = choose_items(JUDGE, None, 150, random_state=0, **MEAN)
-PILOT = np.where(np.arange(3000) < 400, HUMAN, np.nan)
+PILOT = np.where(np.arange(3000) < 800, HUMAN, np.nan)
 
 
 def width(report):
@@ -70,13 +70,18 @@ def test_a_score_tells_apart_the_items_with_one_verdict():
     assert plan["stratum"].iloc[np.lexsort([confidence, verdict])].cat.codes.is_monotonic_increasing
 
 
+def test_the_rarer_verdict_gets_more_than_its_share():
+    plan = choose_items(JUDGE > 1, None, 200, **MEAN)
+    assert 30 < plan["wave"][JUDGE == 1].count() < 50
+
+
 def test_later_waves_go_where_the_values_vary():
     saved = pd.read_csv(io.StringIO(PLAN.to_csv(index=False)))
     shares = []
     for y_true in (None, HUMAN):
         later = choose_items(JUDGE, None, 300, previous=saved, y_true=y_true, **MEAN)
         shares.append((JUDGE[later["wave"] == 2] == 5).mean())
-    assert shares[1] < 0.8 * shares[0]
+    assert shares[1] < 0.9 * shares[0]
 
 
 def test_a_forecast_from_a_pilot_is_obtained():

@@ -160,7 +160,7 @@ def read_findings(aim: Aim | Proxy, y_true: Any, labels: Any, chosen: Array | bo
 
 def _shares(aim: Aim | Proxy, strata: Strata, n_labels: int, found: Array | None) -> Array:
     if isinstance(aim, Proxy):
-        return proxy_shares(aim, strata, found)
+        return proxy_shares(aim, strata, n_labels, found)
     return error_shares(aim, strata, n_labels, found)
 
 

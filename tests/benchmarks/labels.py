@@ -297,7 +297,7 @@ def proxied(folder):
 
 
 def mean_audit(rng, values, proxy, bounds, budgets):
-    """Return the bounds from labels chosen in fixed `budgets`, or from one number of random ones."""
+    """Return the bounds from labels chosen in fixed `budgets`, or from so many random ones."""
     if isinstance(budgets, int):
         drawn, design = rng.permutation(len(values)) < budgets, {"stratified": False}
     else:
