@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._numerics.arrays import Array
+from .._numerics.arrays import Array, distinct
 from .breakdown import Breakdown, Ratio
+from .condensing import MOST_SETS, condense
 from .item_values import ItemValues
 from .limits import check_result_size
 from .sample import Items, Sample, take
@@ -52,9 +53,13 @@ def break_down(
     sample: Sample, values: ItemValues, reference: int | None = None
 ) -> Iterator[tuple[Breakdown, Ratio]]:
     """Yield the quantities by slice. A `reference` is added to every other slice, and left out."""
+    of_single_items = sample.unit_fraction is None and not sample.n_waves
+    if of_single_items and values.continuous and values.n_quantities == 1:
+        sample, values = _condensed(sample, values)
     drawn, frame = (_BySlice(items, sample.n_slices) for items in (sample.drawn, sample.frame))
     lengths = drawn.lengths + (0 if reference is None else drawn.lengths[reference])
-    costs = values.n_quantities * (sample.n_waves or 1) * (lengths + 4 * len(sample.sizes))
+    padded = (4 + np.minimum(lengths, MOST_SETS)) * len(sample.sizes)
+    costs = values.n_quantities * (sample.n_waves or 1) * np.maximum(lengths, padded)
     sampled = _count_units(sample)
     for slices in _batches(costs, reference):
         found, known = drawn.entries(slices, reference), frame.entries(slices, reference)
@@ -63,6 +68,25 @@ def break_down(
             yield _of_items(sample, values, found, known, sampled, len(slices), n_parts)
         else:
             yield _of_units(sample, values, found, known, sampled, len(slices))
+
+
+def _condensed(sample: Sample, values: ItemValues) -> tuple[Sample, ItemValues]:
+    """Condense the drawn items a part at a time, and then all together."""
+    drawn, n_strata = sample.drawn, len(sample.sizes)
+    if len(drawn) <= MOST_SETS:
+        return sample, values
+    order = _stable_order(drawn.slice, sample.n_slices)
+    parts = [
+        condense(
+            take(drawn.slice, at) * n_strata + take(drawn.stratum, at),
+            take(drawn.count, at),
+            take(values.drawn, at),
+        )
+        for at in np.array_split(order, 1 + len(order) // _VALUES_AT_ONCE)
+    ]
+    cell, count, worth = condense(*(np.concatenate(each, -1) for each in zip(*parts, strict=True)))
+    drawn = Items.of(len(cell), count=count, slice=cell // n_strata, stratum=cell % n_strata)
+    return replace(sample, drawn=drawn), replace(values, drawn=worth)
 
 
 def _count_units(sample: Sample) -> Array:
@@ -104,14 +128,17 @@ def _of_items(
         others = sample.sizes[:, None] - sizes.sum(axis=-1, keepdims=True)
         sizes = np.concatenate([sizes, others if sample.counted else np.ones(others.shape)], -1)
     drawn = take(values.drawn, found.source)
-    counts, guess, ratio = _arrange(found, drawn, ends, sampled, sizes.shape[-1], values.continuous)
+    over_waves = sample.n_waves is not None
+    counts, guess, ratio = _arrange(
+        found, drawn, ends, sampled, sizes.shape[-1], values.continuous, over_waves
+    )
     breakdown = Breakdown(
         counts,
         guess,
         sizes.repeat(values.n_quantities, axis=0),
         sample.counted,
         sample.sizes,
-        sample.n_waves is not None,
+        over_waves,
         sample.unseen,
         values.continuous,
     )
@@ -171,25 +198,35 @@ def _arrange(
     sampled: Array,
     n_parts: int,
     continuous: bool = True,
+    over_waves: bool = False,
 ) -> tuple[Array, Array, Ratio]:
     """Return a breakdown's counts, its guess and its ratio, with one outcome for each unit.
 
     `ends` is (sides, ends, quantities, slices, strata, parts). A further part is the other slices.
     """
-    items, (n_sides, n_ends, _, n_slices, n_strata, n_own) = found.items, ends.shape
-    quantity, n_quantities = np.arange(values.shape[1])[:, None], values.shape[1]
-    if continuous:
-        cell = (items.slice * n_strata + items.stratum) * n_own + found.part
-        outcome = n_ends + _rank_within(cell, n_slices * n_strata * n_own)
+    items, (n_sides, n_ends, n_quantities, *cells) = found.items, ends.shape
+    n_slices, n_strata, n_own = cells
+    cell = np.ravel_multi_index((items.slice, items.stratum, found.part), cells)
+    count, wave = items.count, items.wave
+    if not continuous:
+        outcome = 1 * (values[0] > ends[0, 0].reshape(n_quantities, -1)[:, cell])
+    elif over_waves:
+        # Bets need each value as it is, but equal ones can share an outcome.
+        example, equal = distinct(cell, *values.reshape(n_sides * n_quantities, -1))
+        outcome = n_ends + _rank_within(cell[example], n_slices * n_strata * n_own)[equal]
     else:
-        outcome = 1 * (values[0] > ends[0, 0][:, items.slice, items.stratum, found.part])
+        if n_quantities == 1:
+            (cell, count, values), wave = condense(cell, count, values), wave[:1]
+        outcome = n_ends + _rank_within(cell, n_slices * n_strata * n_own)
     shape = max(outcome.max(initial=0) + 1, n_ends), n_slices, n_quantities, n_strata, n_parts
     check_result_size(len(sampled) * int(np.prod(shape)), "These strata, padded to one length,")
 
-    at = np.ravel_multi_index((outcome, items.slice, quantity, items.stratum, found.part), shape)
+    in_slice, stratum, part = np.unravel_index(cell, cells)
+    quantity = np.arange(n_quantities)[:, None]
+    at = np.ravel_multi_index((outcome, in_slice, quantity, stratum, part), shape)
     size, n_waves = int(np.prod(shape)), len(sampled)
-    weights = np.broadcast_to(items.count, at.shape).ravel()
-    counts = np.bincount((items.wave * size + at).ravel(), weights, n_waves * size) * 1.0
+    weights = np.broadcast_to(count, at.shape).ravel()
+    counts = np.bincount((wave * size + at).ravel(), weights, n_waves * size) * 1.0
     counts = counts.reshape(n_waves, *shape)
     worth, guess = np.zeros((n_sides, *shape)), np.zeros((shape[0], 1, 1, n_parts))
     worth.reshape(n_sides, -1)[:, at] = values

@@ -6,13 +6,16 @@ import numpy as np
 
 from .._data.claim import Claim
 from .._data.item_values import ItemValues
+from .._data.open_ends import without_stand_in
 from .._data.proxy import Proxy
-from .._data.sample import UNKNOWN, Sample
+from .._data.sample import Sample
 from .._numerics.arrays import Array
 from .estimates import Estimates
 from .item_values import certain_range, estimate_values, within
 from .linear import estimate_gaps, linearise
 from .regression import with_proxy
+
+_ROUNDING = 1e-14
 
 
 def estimate_means(
@@ -50,8 +53,19 @@ def estimate_means(
         return linearise(sample, helped, estimates / scale).scaled(sample, scale)
 
     if reference is None:
-        return estimate(claim)
-    return estimate_gaps(sample, estimate, linear_part, reference, claim)
+        result = estimate(claim)
+    else:
+        result = estimate_gaps(sample, estimate, linear_part, reference, claim)
+    if total and not values.continuous and sample.item_unit == 1:
+        result = replace(result, bounds=_whole(result.bounds))
+    return result
+
+
+def _whole(bounds: Array) -> Array:
+    """Round the bounds on a count inwards, unless only rounding keeps them from a whole number."""
+    outwards = np.array([-1, 1])
+    whole = np.floor(outwards * bounds + _ROUNDING * (1 + abs(bounds))) * outwards + 0.0
+    return np.sort(whole, axis=1)
 
 
 def _opened(
@@ -61,15 +75,9 @@ def _opened(
     claim: Claim,
     open_ends: tuple[bool, bool],
 ) -> Estimates:
-    """Give an infinite end to the rows for which its stand-in says nothing.
-
-    Those have an item that was not inspected, or no two different values to give it a scale.
-    """
-    drawn, n_slices = sample.drawn, sample.n_slices
-    known = drawn.true != UNKNOWN
-    found = values.drawn[0, 0][known]
-    blind = (drawn.add_up(1.0 * ~known, n_slices) > 0) | (len(found) == 0 or np.ptp(found) == 0)
-    left = sample.frame.add_up(1.0, n_slices) > drawn.add_up(1.0 * known, n_slices)
+    """Give an infinite end to the rows for which its stand-in says nothing."""
+    blind, n_slices = without_stand_in(sample, values), sample.n_slices
+    left = sample.frame.add_up(1.0, n_slices) > sample.inspected.add_up(1.0, n_slices)
     left |= not sample.counted or sample.unseen > 0
     unwanted = np.array([not claim.lower, not claim.upper])
     opened = left[:, None] & (blind[:, None] | unwanted) & open_ends

@@ -1,8 +1,6 @@
 """Read a number, or a label, for each inspected item."""
 
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,14 +10,24 @@ from .._data.errors import refuse
 from .._data.item_values import ItemValues
 from .._data.labels import Labels, refuse_identifiers
 from .._data.limits import check_result_size
+from .._data.open_ends import with_stand_ins
 from .._data.proxy import Proxy, of_labels, of_numbers
-from .._data.sample import UNKNOWN, Sample, take
+from .._data.sample import Sample, take
 from .._numerics.arrays import Array
 from .design import Design
 from .frames import to_pandas
 from .items import ItemColumns
 from .sample import Rows, check_extent, read_sample
 from .validation import is_number
+
+# By NumPy's kind or pandas' inferred type. A stray mark among numbers leaves them numbers, so that
+# it is refused.
+_KINDS = {
+    **dict.fromkeys(("b", "boolean", "empty"), "booleans"),
+    **dict.fromkeys(("i", "u", "integer"), "integers"),
+    **dict.fromkeys(("f", "floating", "decimal", "mixed"), "numbers"),
+    **dict.fromkeys(("mixed-integer", "mixed-integer-float"), "numbers"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,13 +51,14 @@ def read_measurements(
     y: Any, bounds: Any, denominator: Any, by: Any, design: Design, proxy: Any = None
 ) -> Measurements:
     """Read `y` by its type: booleans and numbers are values, and anything else is labels."""
-    items = _all_items(y=y, proxy=proxy, by=by, strata=design.strata, clusters=design.clusters)
+    items = _all_items(
+        {"y": y, "proxy": proxy, "by": by, "denominator": denominator}
+        | {"strata": design.strata, "clusters": design.clusters}
+        | ({"bounds": max(bounds, key=_length)} if _is_pair(bounds) else {})
+    )
     kind = _kind_of(y)
-    if kind == "labels":
-        if bounds is not None or denominator is not None:
-            items.numbers(y, "y")  # Names the first entry that is no number.
-        else:
-            return _read_labels(y, by, design, items, proxy)
+    if kind == "labels" and bounds is None and denominator is None:
+        return _read_labels(y, by, design, items, proxy)
     numbers = items.numbers(y, "y")
     rows = read_sample(design, items, ~np.isnan(numbers), by)
     if bounds is None and kind != "booleans":
@@ -61,8 +70,8 @@ def read_measurements(
     low, high = _read_bounds((0, 1) if bounds is None else bounds, numbers, items, rows)
     open_ends = bool(np.isinf(low).any()), bool(np.isinf(high).any())
     found = numbers if len(rows.drawn) == len(numbers) else numbers[rows.drawn]
-    if any(open_ends):
-        low, high = _stand_ins(low, high, found, rows.sample)
+    if any(open_ends) and rows.sample.n_waves:
+        raise ValueError("Bounds over waves are guaranteed, so they need finite bounds on y.")
     if rows.sample.has_unknown:
         found = np.nan_to_num(found)
     below = np.ones(1) if denominator is None else _read_denominator(denominator, items, rows)
@@ -72,15 +81,27 @@ def read_measurements(
         sample = replace(sample, frame=sample.frame.merged())
     elif not sample.listed:
         ends = _widest_by_stratum(drawn_ends, sample)
-    two_values = kind == "booleans" and np.array_equal(ends[..., 0, :], [[[0], [1]], [[1], [1]]])
+    is_whole = kind in ("booleans", "integers") and denominator is None
+    two_values = is_whole and _are_neighbours(low, high)
     drawn = _pairs(found, below if len(below) == 1 else below[rows.drawn])
     values = ItemValues(drawn, drawn_ends, ends, continuous=not two_values)
+    if any(open_ends):
+        values = with_stand_ins(sample, values)
     return Measurements(
         sample, values, rows, items, None, open_ends, _read_proxy(proxy, items, rows)
     )
 
 
-def _all_items(**columns: Any) -> ItemColumns:
+def _are_neighbours(low: Array, high: Array) -> bool:
+    """Say whether all items have the same ends, which are whole numbers that lie 1 apart."""
+    return len(low) == len(high) == 1 and low[0].is_integer() and high[0] == low[0] + 1
+
+
+def _is_pair(bounds: Any) -> bool:
+    return isinstance(bounds, tuple | list | np.ndarray) and _length(bounds) == 2
+
+
+def _all_items(columns: dict[str, Any]) -> ItemColumns:
     """Line up by the longest column, since a Series `y` may leave the uninspected items out."""
     name = max(columns, key=lambda name: _length(columns[name]))
     return ItemColumns(columns[name], name)
@@ -90,18 +111,16 @@ def _length(column: Any) -> int:
     return len(column) if hasattr(column, "__len__") and not isinstance(column, str) else 0
 
 
-def _kind_of(y: Any) -> str:
-    y = to_pandas(y)
-    dtype = getattr(y, "dtype", None)
+def _kind_of(column: Any) -> str:
+    """Say what a column holds, by its type: booleans, integers, numbers or labels."""
+    column = to_pandas(column)
+    dtype = getattr(column, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype):
         return "labels"
-    if dtype is not None and dtype.kind in "iufb":
-        return "booleans" if dtype.kind == "b" else "numbers"
-    types = set(map(type, pd.Series(np.asarray(y, dtype=object).ravel()).dropna()))
-    if types <= {bool, np.bool_}:
-        return "booleans"
-    # Numbers with a stray mark among them are numbers, and the mark is refused.
-    return "numbers" if any(issubclass(t, Real | Decimal | np.bool_) for t in types) else "labels"
+    if dtype is not None and dtype.kind in _KINDS:
+        return _KINDS[dtype.kind]
+    entries = np.asarray(column, dtype=object).ravel()
+    return _KINDS.get(pd.api.types.infer_dtype(entries[pd.notna(entries)]), "labels")
 
 
 def _read_labels(y: Any, by: Any, design: Design, items: ItemColumns, proxy: Any) -> Measurements:
@@ -132,7 +151,7 @@ def _read_proxy(proxy: Any, items: ItemColumns, rows: Rows) -> Proxy | None:
         return None
     sample, n_drawn = rows.sample, len(rows.drawn)
     advice = "Every item needs one; fill the gaps with any one value, such as the mean."
-    if _kind_of(proxy) == "numbers":
+    if _kind_of(proxy) in ("integers", "numbers"):
         x = items.numbers(proxy, "proxy")
         refuse(
             ~np.isfinite(x),
@@ -153,7 +172,7 @@ def _read_proxy(proxy: Any, items: ItemColumns, rows: Rows) -> Proxy | None:
 
 def _read_bounds(bounds: Any, numbers: Array, items: ItemColumns, rows: Rows) -> list[Array]:
     """Return both ends, each as one number for all items or one for each."""
-    if not (isinstance(bounds, tuple | list | np.ndarray) and _length(bounds) == 2):
+    if not _is_pair(bounds):
         raise ValueError(f"bounds must be a pair (least, most), not {type(bounds).__name__}.")
     ends = [
         np.array([end], float) if is_number(end) else _item_column(end, "bounds", items, rows)
@@ -199,18 +218,6 @@ def _item_column(
     needed[rows.drawn] = True
     refuse(missing & needed, lambda i: f"{what} is missing for {items.item(i)}. Fill it in.")
     return numbers
-
-
-def _stand_ins(low: Array, high: Array, found: Array, sample: Sample) -> tuple[Array, Array]:
-    """Put an infinite end as far beyond the values seen as those lie apart."""
-    if sample.n_waves:
-        raise ValueError("Bounds over waves are guaranteed, so they need finite bounds on y.")
-    seen = found[sample.drawn.true != UNKNOWN]
-    least, most = (seen.min(), seen.max()) if len(seen) else (0.0, 0.0)
-    return (
-        np.where(np.isinf(low), np.minimum(2 * least - most, high), low),
-        np.where(np.isinf(high), np.maximum(2 * most - least, low), high),
-    )
 
 
 def _pairs(above: Array, below: Array) -> Array:
