@@ -31,7 +31,7 @@ plan = choose_items(predicted, scores, n_labels, random_state=0, **aim)
 labels = np.where(plan["wave"].notna(), digits, np.nan)
 
 metrics = ["f1_macro", "precision", "recall", "f1", "prevalence"]
-report = audit_classifier(labels, predicted, strata=plan["stratum"], metrics=metrics)
+report = audit_classifier(labels, predicted, design=plan, metrics=metrics)
 precision, recall, f1, support = precision_recall_fscore_support(digits, predicted)
 truth = np.hstack([f1.mean(), precision, recall, f1, support / len(digits)])
 print(report.assign(truth=truth).round(3).to_string(index=False))
@@ -39,7 +39,7 @@ IntervalDisplay.from_report(report, truth=truth).figure_.savefig("label_audit.pn
 
 # The same labels also judge a detector of eights, at every threshold on that digit's score.
 is_eight = np.where(np.isnan(labels), np.nan, labels == 8)
-curve = audit_thresholds(is_eight, scores[:, 8], np.arange(1, 10) / 10, strata=plan["stratum"])
+curve = audit_thresholds(is_eight, scores[:, 8], np.arange(1, 10) / 10, design=plan)
 ThresholdDisplay.from_report(curve).figure_.savefig("thresholds.png")
 
 # Joint bounds on the whole confusion matrix need a sample that is random within each class.

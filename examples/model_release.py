@@ -21,7 +21,7 @@ for wave in range(1, MOST_WAVES + 1):
         predicted, scores, WAVE_SIZE, previous=plan, y_true=labels, random_state=wave
     )
     labels = truth.where(plan["wave"].notna())
-    design = {"strata": plan["stratum"], "waves": plan["wave"]}
+    design = {"design": plan, "waves": plan["wave"], "threshold": BAR}
     report = audit_classifier(labels, predicted, metrics="accuracy", **design)
     lower, upper = report.loc[0, ["lower", "upper"]]
     forecast = more_items_needed(report, above=BAR, population_size=len(predicted))
@@ -34,5 +34,5 @@ for wave in range(1, MOST_WAVES + 1):
 
 print("Cleared for release." if lower > BAR else "Not cleared.")
 print(f"The true accuracy is {(predicted == truth).mean():.3f}.")
-display = WaveDisplay.from_predictions(labels, predicted, threshold=BAR, **design)
+display = WaveDisplay.from_predictions(labels, predicted, **design)
 display.figure_.savefig("model_release.png")

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import betaincc, ndtri
 
 from .._data.errors import refuse
@@ -25,8 +26,8 @@ _ROUNDING = 1 + 4 * np.finfo(float).eps
 
 
 def acceptance_probability(
-    sample_size: int, defects: Any, *, allowed: int = 0, population_size: int | None = None
-) -> Any:
+    sample_size: int, defects: ArrayLike, *, allowed: int = 0, population_size: int | None = None
+) -> float | Array:
     """Return the probability that a random sample shows at most `allowed` defects.
 
     As a function of the true `defects`, this is the plan's operating characteristic.

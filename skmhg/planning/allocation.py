@@ -1,12 +1,13 @@
-"""Spread a sample over groups, and draw it."""
+"""Spread a sample over groups."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from .._data.errors import refuse
 from .._data.layout import Layout, as_index
+from .._data.types import ByGroup
 from .._numerics.apportion import apportion
 from .._numerics.arrays import Array
 from .._reading.crosstab import as_labelled
@@ -63,10 +64,10 @@ def as_plan(quotas: Array, layout: Layout) -> pd.Series:
 
 def allocate(
     sample_size: int,
-    group_sizes: Any,
+    group_sizes: ByGroup,
     *,
-    rule: str = "proportional",
-    expected: Any = None,
+    rule: Literal["proportional", "equal", "neyman"] = "proportional",
+    expected: float | ByGroup | None = None,
     minimum: int = 2,
 ) -> pd.Series:
     """Spread a sample over groups.

@@ -13,6 +13,7 @@ from .._data.limits import check_result_size, check_table_size
 from .._data.types import ByGroup
 from .._numerics.apportion import apportion
 from .._numerics.arrays import Array, distinct
+from .._numerics.sampling import Seed
 from .._reading.validation import check_choice, check_claim, check_fraction, check_whole
 from .aims import error_effects, expected_confusion
 from .allocation import RULES, as_plan, read_group_sizes, read_rates, spread
@@ -40,7 +41,7 @@ def plan_audit(
     assurance: float = 0.9,
     confidence_level: float = 0.95,
     n_draws: int = 1000,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: Seed = 0,
 ) -> pd.Series:
     """Return how many items of each predicted class to label, for an interval of a given width.
 

@@ -12,6 +12,7 @@ from .._data.claim import Claim
 from .._data.types import ColumnLike, FrameLike
 from .._inference.audit import estimate_metric
 from .._numerics.arrays import Array
+from .._numerics.sampling import Seed
 from .._reading.validation import check_claim, check_flag, check_whole
 from .._reports.means import estimate_mean
 from .aims import Aim, read_aim
@@ -48,7 +49,7 @@ def expected_width(
     confidence_level: float = 0.95,
     stratified: bool = True,
     n_draws: int = 100,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: Seed = 0,
 ) -> float | pd.Series:
     """Return the mean width of the interval that labels from `choose_items` will give.
 
@@ -138,7 +139,7 @@ def labels_for_width(
     confidence_level: float = 0.95,
     stratified: bool = True,
     n_draws: int = 100,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: Seed = 0,
 ) -> int:
     """Return how many labels from `choose_items` give an interval of this width on average.
 

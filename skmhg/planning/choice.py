@@ -11,6 +11,7 @@ from .._data.labels import text
 from .._data.types import ColumnLike, FrameLike
 from .._numerics.apportion import apportion
 from .._numerics.arrays import Array
+from .._numerics.sampling import Seed
 from .._reading.frames import to_pandas
 from .._reading.validation import check_columns, check_whole, is_number
 from .aims import Aim, read_aim
@@ -30,7 +31,7 @@ def choose_items(
     previous: FrameLike | None = None,
     y_true: ColumnLike | None = None,
     labels: Iterable[Hashable] | None = None,
-    random_state: int | np.random.Generator | None = None,
+    random_state: Seed = None,
 ) -> pd.DataFrame:
     """Choose the items whose true labels will say most about a metric.
 

@@ -12,6 +12,8 @@ from .search import check_width
 
 _NUMBERS = ["lower", "upper", "std_error"]
 _LABELS = ["slice", "threshold", "metric", "label"]
+# What the width has beyond the normal interval's falls as this power of the variance: between the
+# 1 of a fixed allowance, and the 1/2 of variance that the pilot has not shown yet. Not tuned.
 _POWER = 0.75
 _SIZES_TRIED = 5000
 

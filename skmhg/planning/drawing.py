@@ -15,6 +15,7 @@ from .._data.labels import check_labels, encode, positions, show
 from .._data.layout import Layout
 from .._data.types import ByGroup, FrameLike
 from .._numerics.arrays import Array
+from .._numerics.sampling import Seed
 from .._reading.crosstab import as_labelled
 from .._reading.frames import to_pandas
 from .._reading.validation import as_array, as_counts, check_columns, check_whole
@@ -27,7 +28,7 @@ def draw_sample(
     *,
     group: Hashable | None = None,
     size: Hashable | None = None,
-    random_state: int | np.random.Generator | None = None,
+    random_state: Seed = None,
 ) -> pd.DataFrame:
     """Draw the items to inspect: without replacement, or in proportion to their sizes.
 

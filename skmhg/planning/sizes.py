@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._data.limits import MAX_CELLS
+from .._data.types import TableLike
 from .._inference.exact import known_size_bounds
 from .._numerics.arrays import Array
 from .._numerics.box import Box, Cells
@@ -21,7 +22,7 @@ _COUNTS_TRIED = 1000
 
 def sample_size_for_width(
     width: float,
-    expected: Any = None,
+    expected: TableLike | None = None,
     *,
     population_size: int | None = None,
     n_categories: int = 2,

@@ -1,9 +1,11 @@
 """The operating characteristic of attribute sampling plans."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from scipy.special import gammaincinv
 
 from .._reading.validation import check_whole
@@ -53,11 +55,11 @@ class AcceptanceDisplay(Curves):
     @classmethod
     def from_plan(
         cls,
-        sample_size: Any,
+        sample_size: int | Sequence[int],
         *,
-        allowed: Any = 0,
+        allowed: int | Sequence[int] = 0,
         population_size: int | None = None,
-        ax: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Plot one plan, or several.
 
@@ -95,7 +97,7 @@ class AcceptanceDisplay(Curves):
         }
         return cls(pd.DataFrame(curves, defects)).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
         super().plot(ax)
         self.ax_.set(yscale="linear", ylim=(0, 1.03))

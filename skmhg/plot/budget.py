@@ -4,7 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
+from .._data.types import ColumnLike, FrameLike
+from .._reading.items import ItemColumns
 from ..planning import expected_width
 from .curves import Curves
 
@@ -40,17 +44,20 @@ class BudgetDisplay(Curves):
 
     @classmethod
     def from_scores(
-        cls, y_pred: Any, y_score: Any, n_labels: Any = None, *, ax: Any = None, **options: Any
+        cls,
+        y_pred: ColumnLike,
+        y_score: ColumnLike | FrameLike | None,
+        n_labels: ArrayLike | None = None,
+        *,
+        ax: Axes | None = None,
+        **options: Any,
     ) -> Self:
         """Forecast the widths from `choose_items` and from random labels, and plot both.
 
         Parameters
         ----------
-        y_pred : array-like of shape (n_items,)
-            The predicted class of every item.
-        y_score : array-like of shape (n_items,) or (n_items, n_classes)
-            ``predict_proba``'s matrix, or one probability per item: that of the positive class
-            for two classes, and of the predicted class for more.
+        y_pred, y_score : array-like
+            Every item's prediction or proxy, and its score or None, as in `choose_items`.
         n_labels : list of int, optional
             The budgets; by default six from 100 to 2,000, or fewer for few items.
         ax : Axes, optional
@@ -58,7 +65,11 @@ class BudgetDisplay(Curves):
         **options
             Passed to `~skmhg.planning.expected_width`, such as ``metric`` and ``overconfidence``.
         """
-        budgets = np.unique(np.minimum(_BUDGETS, len(y_pred)) if n_labels is None else n_labels)
+        budgets = np.unique(
+            np.minimum(_BUDGETS, len(ItemColumns(y_pred, "y_pred")))
+            if n_labels is None
+            else n_labels
+        )
         curves = {
             name: expected_width(y_pred, y_score, budgets, stratified=stratified, **options)
             for name, stratified in (("chosen by score", True), ("drawn at random", False))

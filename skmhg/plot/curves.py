@@ -1,10 +1,15 @@
 """Risk and width as the design changes."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.base import BaseEstimator
 
+from .._data.types import TableLike
 from .._numerics.enumeration import TooManyOutcomes
+from .._numerics.sampling import Seed
 from ..evaluation.design import SamplingDesign
 from ..evaluation.estimators import innermost, simplify
 from ..evaluation.progress import with_progress
@@ -23,7 +28,7 @@ class Curves:
     def __init__(self, curves: pd.DataFrame) -> None:
         self.curves = curves
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
         (self.ax_,) = axes_for(ax, 1, (6.5, 4))
         self.figure_: Any = self.ax_.figure
@@ -48,14 +53,14 @@ class _CurveDisplay(Curves):
     @classmethod
     def from_estimators(
         cls,
-        estimators: dict[Any, Any],
-        population: Any,
-        designs: Any,
+        estimators: dict[Any, BaseEstimator],
+        population: TableLike,
+        designs: Sequence[int | SamplingDesign],
         *,
         n_draws: int = 1000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         progress: bool = False,
-        ax: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Evaluate named estimators on a population, and plot a curve for each.
 

@@ -3,7 +3,9 @@
 from typing import Any, Self
 
 import pandas as pd
+from matplotlib.axes import Axes
 
+from .._data.types import FrameLike
 from .._reading.frames import to_pandas
 from .._reading.validation import check_columns
 from .style import PLAIN, axes_for, shorten
@@ -42,7 +44,7 @@ class ThresholdDisplay:
         self.report = report
 
     @classmethod
-    def from_report(cls, report: Any, *, ax: Any = None) -> Self:
+    def from_report(cls, report: FrameLike, *, ax: Axes | None = None) -> Self:
         """Plot a report.
 
         Parameters
@@ -59,7 +61,7 @@ class ThresholdDisplay:
             raise ValueError("report has no rows.")
         return cls(report).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
         (self.ax_,) = axes_for(ax, 1, (6.5, 4))
         self.figure_: Any = self.ax_.figure

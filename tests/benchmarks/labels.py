@@ -113,9 +113,10 @@ def settings(folder, metric=None):
             yield population, n_labels
 
 
-def summarise(title, results, tuned_on):
+def summarise(title, results, tuned_on=()):
     """Print the geometric mean and the median of `results`, which are (name, numbers...)."""
-    for part, is_tuned in (("tuned on", [True]), ("held out", [False]), ("all", [True, False])):
+    parts = {"tuned on": [True], "held out": [False]} if tuned_on else {}
+    for part, is_tuned in (parts | {"all": [True, False]}).items():
         values = [each for name, *each in results if (name in tuned_on) in is_tuned]
         pairs = zip(geometric_mean(values), np.median(values, axis=0), strict=True)
         row(f"{title}, {part}: geometric mean; median", *(f"{a:.3f}; {b:.3f}" for a, b in pairs))
@@ -392,7 +393,7 @@ def more_clusters(folder, n_pilots=100):
                 )
     header("", "clusters asked / needed", "width / aim")
     for n, ratios in results.items():
-        summarise(f"pilots of {n}", ratios, ("lecturers", "patients"))
+        summarise(f"pilots of {n}", ratios)
 
 
 def speed():
