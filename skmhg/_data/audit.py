@@ -1,13 +1,14 @@
 """A classifier's sample, with its classes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .._numerics.arrays import Array
 from .labels import Labels, with_spare_label
 from .quantities import item_unit
-from .sample import UNKNOWN, Items, Sample
+from .sample import UNKNOWN, Items, Sample, add_by
 from .tables import Tables
 
 
@@ -41,6 +42,36 @@ class Audit:
     def counted(self) -> bool:
         """Whether the number of items is known by stratum, slice and prediction."""
         return self.sample.counted and self.predictions_known
+
+    @property
+    def has_fixed_classes(self) -> bool:
+        """Whether every sample would have given these classes."""
+        listed = self.predictions_known and not self.sample.unseen
+        return self.declared or listed or set(self.classes) == {0, 1}
+
+    @cached_property
+    def is_census(self) -> Array:
+        """Whether all items of each slice were inspected."""
+        sample = self.sample
+        there, found = (i.add_up(1.0, sample.n_slices) for i in (sample.frame, sample.inspected))
+        return (there == found) & (sample.counted and not sample.unseen)
+
+    @cached_property
+    def unlabelled(self) -> Array:
+        """The items of each set of the frame, if its stratum has no label; else 0."""
+        sample = self.sample
+        n_labels = np.bincount(sample.inspected.stratum, minlength=len(sample.sizes))
+        return sample.frame.count * (n_labels == 0)[sample.frame.stratum]
+
+    @cached_property
+    def mostly_unlabelled(self) -> Array:
+        """Whether most of a slice, or of where two models differ, is in strata without a label."""
+        frame, n_slices = self.sample.frame, self.sample.n_slices
+        at_stake: Array | bool = True
+        if self.n_models == 2 and self.predictions_known:
+            at_stake = np.not_equal(*frame.predicted)
+        blind, there = (add_by(frame.slice, n * at_stake, n_slices) for n in (self.unlabelled, frame.count))
+        return 2 * blind > there
 
     @classmethod
     def from_table(cls, tables: Tables) -> "Audit":

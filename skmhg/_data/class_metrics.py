@@ -25,6 +25,8 @@ class Metric:
         Whether the classes' values add up to 1.
     true_classes_only : bool
         Whether an average leaves out the classes that no item truly is of.
+    weighted : bool
+        Whether an average weighs each class by its true items.
     """
 
     numerator: Values
@@ -33,6 +35,7 @@ class Metric:
     offset: Values | None = None
     adds_up: bool = False
     true_classes_only: bool = False
+    weighted: bool = False
 
 
 _PRECISION = Metric((1, 0, 0, 0), (1, 1, 0, 0))
@@ -50,5 +53,6 @@ METRICS = {
     "precision_macro": replace(_PRECISION, scope="macro"),
     "recall_macro": replace(_RECALL, scope="macro"),
     "f1_macro": replace(_F1, scope="macro"),
+    "f1_weighted": replace(_F1, scope="macro", weighted=True),
 }
 DEFAULT_METRICS = "accuracy", "precision", "recall", "f1", "prevalence"

@@ -54,10 +54,11 @@ class Confusion(ABC):
         return np.asarray(values, dtype=float)[self.status]
 
     def as_ratio(self, sides: Array) -> tuple[Array, Array]:
-        """Lay out (sides, outcomes, parts) as `breakdown` does; other slices are worth nothing."""
-        padding = [(0, 0), (0, 0), (0, int(self.audit.sample.slices is not None))]
-        numerator, denominator = np.pad(sides, padding)[:, :, None, None]
-        return numerator, denominator
+        """Lay out (2, outcomes, [rows,] parts) as `breakdown` does; other slices are worth 0."""
+        sides = sides.reshape(*sides.shape[:2], -1, 1, sides.shape[-1])
+        if self.audit.sample.slices is not None:
+            sides = np.concatenate([sides, 0 * sides[..., :1]], axis=-1)
+        return sides[0], sides[1]
 
     def breakdown(self) -> Breakdown:
         """Count the items; the quantities run by slice, then by class."""
@@ -86,17 +87,23 @@ class Confusion(ABC):
         )
 
     def item_values(self, sides: Array) -> ItemValues:
-        """Give each set its own value, from the `sides` (sides, outcomes, parts) of a ratio."""
-        sample = self.audit.sample
+        """Give each set its own value, from the `sides` (sides, outcomes, [rows,] parts)."""
+        sample, parts = self.audit.sample, self.parts(self.audit.sample.drawn)
+        drawn, frame, (n_sides, n_outcomes) = sample.drawn, sample.frame, sides.shape[:2]
+        quantity, n_parts = np.arange(len(parts))[:, None], sides.shape[-1]
+        sides = np.broadcast_to(
+            sides.reshape(n_sides, n_outcomes, -1, n_parts),
+            (n_sides, n_outcomes, sample.n_slices * len(parts), n_parts),
+        ).reshape(n_sides, n_outcomes, sample.n_slices, len(parts), n_parts)
         # The first outcome is always possible, so it can stand in for those that are not.
-        ends = np.where(self.guess > 0, sides, sides[:, :1])
-        frame_ends = ends.reshape(len(sides), -1, 1, 1)
+        ends = np.where(self.guess[:, None, None] > 0, sides, sides[:, :1])
         if self.audit.predictions_known:
-            frame_ends = ends[:, :, self.parts(sample.frame)]
-        parts = self.parts(sample.drawn)
-        return ItemValues(
-            sides[:, self.outcomes(sample.drawn), parts], ends[:, :, parts], frame_ends
-        )
+            frame_ends = ends[:, :, frame.slice, quantity, self.parts(frame)]
+        else:
+            anywhere = np.moveaxis(ends, -1, 1).reshape(n_sides, -1, *ends.shape[2:4])
+            frame_ends = anywhere[:, :, frame.slice, quantity]
+        found = sides[:, self.outcomes(drawn), drawn.slice, quantity, parts]
+        return ItemValues(found, ends[:, :, drawn.slice, quantity, parts], frame_ends)
 
     def _count(
         self, items: Items, part: Array | int, n_parts: int, at: Array | int = 0, n_classes: int = 1

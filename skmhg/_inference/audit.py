@@ -11,7 +11,7 @@ from .._data.claim import Claim
 from .._data.class_metrics import Metric
 from .._data.confusion import ByClass, ByItem, Confusion
 from .._numerics.arrays import batches
-from .class_averages import average_classes
+from .class_averages import ClassAverage
 from .class_ratios import estimate_ratios, linear_ratios
 from .estimates import Estimates
 from .linear import estimate_gaps
@@ -38,9 +38,18 @@ def estimate_metric(
     if metric.scope == "item":
         return estimate(ByItem(audit))
     if metric.scope == "macro":
-        if audit.sample.n_waves:
-            claim = replace(claim, alpha=claim.alpha / len(audit.classes), threshold=None)
-        return average_classes(audit, metric, for_each_class(audit, estimate))
+        average = ClassAverage(audit, metric)
+
+        def own(claim: Claim) -> Estimates:
+            if not audit.sample.n_waves:
+                return average.estimate(claim)
+            each = replace(claim, alpha=claim.alpha / len(audit.classes), threshold=None)
+            ratios = partial(estimate_ratios, metric=metric, claim=each)
+            return average.estimate(claim, for_each_class(audit, ratios))
+
+        if reference is None:
+            return own(claim)
+        return estimate_gaps(audit.sample, own, lambda _: average.influence, reference, claim)
     result = for_each_class(audit, estimate)
     if metric.adds_up and audit.n_models == 1 and reference is None:
         return _adding_up(result, audit)

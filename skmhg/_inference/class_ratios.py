@@ -9,12 +9,11 @@ from .._data.claim import Claim
 from .._data.class_metrics import Metric
 from .._data.confusion import Confusion
 from .._data.item_values import ItemValues
-from .._numerics.arrays import Array
-from .bounds import certain_bounds
+from .._numerics.arrays import Array, divide, normalize
+from .bounds import certain_bounds, cut_to
 from .estimates import Estimates, estimate_tally
-from .item_values import estimate_values, over_cases, within
-from .linear import linearise
-from .point import unfounded
+from .item_values import estimate_values, over_cases, tally_values, within
+from .point import estimated_total, point_estimates, unfounded
 from .post_strata import tally_parts
 
 
@@ -32,24 +31,88 @@ def estimate_ratios(confusion: Confusion, metric: Metric, claim: Claim) -> Estim
     (first, first_bottom), (second, bottom) = sides
     if (first_bottom == bottom).all():
         return estimate_ratio(confusion, np.array([second - first, bottom]), claim)
-
     if confusion.audit.sample.n_waves:
-        claim = replace(claim, alpha=claim.alpha / 2, threshold=None)
+        return _difference_over_waves(confusion, sides, replace(claim, threshold=None))
+    return _difference(confusion, sides, claim)
+
+
+def linear_ratios(confusion: Confusion, metric: Metric, estimates: Array) -> ItemValues:
+    """Return what each item adds to the ratios or their differences, near their `estimates`."""
+    influence = _nearest_ratio(confusion, model_sides(confusion, metric))[1][:1]
+    return confusion.item_values(influence)
+
+
+def _nearest_ratio(confusion: Confusion, sides: Array) -> tuple[Array, Array]:
+    """Return each model's estimated denominator, and the influence and growth; see `smooth`."""
+    sample = confusion.audit.sample
+    if sample.unit_fraction is None:
+        ratios = [confusion.as_ratio(each) for each in sides]
+        tallies = [[tally] for tally in tally_parts(confusion.breakdown(), ratios)]
+    else:
+        tallies = [list(tally_values(sample, confusion.item_values(each))) for each in sides]
+    top, bottom = (
+        np.array([np.hstack([estimated_total(t, getattr(t, side)) for t in own]) for own in tallies])
+        for side in ("numerator", "denominator")
+    )
+    above, below = divide(sides.swapaxes(0, 1)[..., None, :], bottom[:, None, :, None])
+    signs = np.array([-1.0, 1.0])[-len(sides) :, None, None, None]
+    influence = signs * (above - divide(top, bottom)[:, None, :, None] * below)
+    # The ratio with the smaller denominator is the less certain, and takes more of any change.
+    shares = normalize(divide(1, bottom.T)).T[:, None, :, None]
+    return bottom, np.array([influence.sum(axis=0), (shares * below).sum(axis=0)])
+
+
+def _difference(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
+    """Bound the nearest ratio, and never further than the two models' own bounds together."""
+    apart = _subtract(confusion, sides, claim)
+    bottom, nearest = _nearest_ratio(confusion, sides)
+    paired = estimate_ratio(confusion, nearest, claim)
+    usable = (bottom > 0).all(axis=0) & ~np.isnan(apart.estimate + paired.estimate)
+    centre = apart.estimate
+    bounds = np.where(usable[:, None], centre[:, None] + paired.bounds, apart.bounds)
+    bounds = cut_to(bounds, apart.bounds, claim)
+    settled = apart.bounds[:, 0] == apart.bounds[:, 1]
+    estimate = np.where(usable | settled | (bottom == 0).any(axis=0), centre, np.nan)
+    std_error = np.where(usable, paired.std_error, apart.std_error + 0 * estimate)
+    return Estimates(estimate, bounds, std_error, paired.n_labelled, bounds[:, 0] == bounds[:, 1])
+
+
+def _subtract(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
     a = estimate_ratio(confusion, sides[0], replace(claim, lower=claim.upper, upper=claim.lower))
     b = estimate_ratio(confusion, sides[1], claim)
-    gap = b.estimate - a.estimate
     return replace(
         b,
-        estimate=gap,
+        estimate=b.estimate - a.estimate,
         bounds=b.bounds - a.bounds[:, ::-1],
         std_error=np.hypot(a.std_error, b.std_error),
     )
 
 
-def linear_ratios(confusion: Confusion, metric: Metric, estimates: Array) -> ItemValues:
-    """Return what each item adds to one model's ratios, near their `estimates`."""
-    (sides,) = model_sides(confusion, metric)
-    return linearise(confusion.audit.sample, confusion.item_values(sides), estimates)
+def _difference_over_waves(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
+    """Bound ``b - a = (1 - a) (Nb - Na) / Db + a (Nb - Na - Db + Da) / Db``, and `b` less `a`.
+
+    Only the items on which the models differ enter those numerators. The four ratios share the
+    error rate.
+    """
+    claim = replace(claim, alpha=claim.alpha / 4)
+    a = estimate_ratio(confusion, sides[0], replace(claim, lower=True, upper=True))
+    b = estimate_ratio(confusion, sides[1], claim)
+    top, bottom = sides[1] - sides[0]
+    at_zero, at_one = (
+        estimate_ratio(confusion, np.array([numerator, sides[1, 1]]), claim).bounds
+        for numerator in (top, top - bottom)
+    )
+    with np.errstate(invalid="ignore"):  # Where Db may be 0, those ratios say nothing.
+        first, last = (1 - a.bounds.T[..., None]) * at_zero + a.bounds.T[..., None] * at_one
+    paired = np.column_stack([np.minimum(first, last)[:, 0], np.maximum(first, last)[:, 1]])
+    same = (at_zero == 0).all(axis=1) & (at_one == 0).all(axis=1)
+    apart = b.bounds - a.bounds[:, ::-1]
+    usable = ((b.n_labelled > 0) | same)[:, None] & np.isfinite(paired)
+    bounds = np.clip(np.where(usable, paired, apart), apart[:, :1], apart[:, 1:]) + 0.0
+    nearest = confusion.as_ratio(_nearest_ratio(confusion, sides)[1])
+    _, std_error, n_labelled = point_estimates(*tally_parts(confusion.breakdown(), [nearest]))
+    estimate = b.estimate - a.estimate
+    return Estimates(estimate, bounds, std_error + 0 * estimate, n_labelled, b.guaranteed)
 
 
 def estimate_ratio(

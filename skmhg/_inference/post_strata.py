@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._data.breakdown import Breakdown, Ratio
+from .._data.sample import Sample, add_by
 from .._data.tally import Tally
-from .._numerics.arrays import Array, total
+from .._numerics.arrays import Array, divide, normalize, total
 
 # A part that expects this many labels goes without one once in 20,000 samples.
 _ENOUGH_LABELS = 10
@@ -88,6 +89,21 @@ def tally_parts(breakdown: Breakdown, ratios: Sequence[Ratio], pool: bool = True
         )
         for _, denominator in ratios
     ]
+
+
+def slice_weights(sample: Sample) -> Array:
+    """Return the inspected items' weights, with a stratum's large slices as strata of their own."""
+    items, frame, shape = sample.inspected, sample.frame, (len(sample.sizes), sample.n_slices)
+    if sample.slices is None or not sample.counted or sample.unit_fraction is not None:
+        return items.weight
+    sizes, labelled = (
+        add_by(each.stratum * shape[1] + each.slice, each.count, shape[0] * shape[1]).reshape(shape)
+        for each in (frame, items)
+    )
+    expected = normalize(sizes) * labelled.sum(axis=1, keepdims=True)
+    own = (expected >= _ENOUGH_LABELS) & (labelled > 0)
+    scale = np.where(own, divide(expected, labelled), 1)
+    return items.weight * scale[items.stratum, items.slice]
 
 
 def _varies(values: Array, guess: Array) -> Array:

@@ -46,6 +46,11 @@ def normalize(weights: Array) -> Array:
     return weights / sums
 
 
+def divide(top: Array | float, bottom: Array) -> Array:
+    """Divide, with 0 where the `bottom` is not positive."""
+    return top / np.where(bottom > 0, bottom, np.inf)
+
+
 def sum_by(index: Array, values: Array, length: int) -> Array:
     """Add the rows of a 2-D array into `length` bins."""
     width = values.shape[1]

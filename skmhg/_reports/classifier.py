@@ -308,6 +308,12 @@ def report_audit(
     lengths, n_slices = list(map(len, labels)), audit.sample.n_slices - (reference is not None)
     claim = for_each_row(claim, n_slices * sum(lengths))
     results = [estimate_metric(audit, METRICS[name], claim, reference) for name in names]
+    if claim.threshold is not None:
+        # Bounds that are put together from several others' come with no p-value.
+        results = [
+            each if each.p_values is not None else replace(each, p_values=np.nan * each.bounds)
+            for each in results
+        ]
     # Each metric's rows run by slice; the report keeps each slice's rows together.
     in_slice = np.hstack([np.arange(n_slices).repeat(length) for length in lengths])
     result = Estimates.join(results)[np.argsort(in_slice, kind="stable")]
