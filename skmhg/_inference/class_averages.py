@@ -261,10 +261,12 @@ class ClassAverage:
             adverse = np.maximum(signs * influence * heaviest, 0).max(axis=1, keepdims=True)
             variance = (self._jackknife.variance + adverse**2 + 1e-30) * (self.below > 0)
             variance *= self._class_weights > 0
-            growth = growth * divide(variance, variance.sum(axis=(2, 4), keepdims=True))
-            if self.metric.weighted:
-                growth += divide(1, self.totals.sum(axis=(0, 1, 3), keepdims=True))
-            worth = worth - distances * growth
+            moves = distances * divide(variance, variance.sum(axis=(2, 4), keepdims=True))
+            room = np.where(signs * self.signs > 0, 1 - self.ratios, self.ratios)
+            moves = np.minimum(moves, room * self._class_weights)
+            # What is left of the distance falls on all items alike.
+            left = distances - moves.sum(axis=(2, 4), keepdims=True) * (not self.metric.weighted)
+            worth = worth - moves * growth - divide(left, self.totals.sum((0, 1, 3), keepdims=True))
         values = class_values(self.audit, worth)
         correction = np.zeros(len(self.sample.drawn))
         correction[self.sample.drawn.true != UNKNOWN] = self._jackknife.correction
