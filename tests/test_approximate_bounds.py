@@ -216,15 +216,32 @@ def allowed(claim):
 
 
 @EVERY_CLAIM
-@pytest.mark.parametrize(("large", "common"), [(30, 0.5), (10, 0.02), (-10, 0.02)])
+@pytest.mark.parametrize(("large", "common"), [(30, 0.5), (10, 0.5), (10, 0.02), (-10, 0.02)])
 def test_a_rare_large_value_neither_hides_nor_lifts_the_other_end(claim, large, common):
     ones, rare = np.indices((260, 30)).reshape(2, -1)
     counts = np.array([400 - ones - rare, ones, rare])[..., None]
     tally = tally_of(counts, 1e9 - 400, by_kind(0, np.sign(large), large))
-    share = np.array([[0.000375], [0.0003], [0.002], [0.009], [0.015]])
+    share = np.array([[0.000375], [0.0003], [0.002], [0.009], [0.014], [0.02]])
     probability = stats.binom.pmf(rare, 400, share) * stats.binom.pmf(ones, 400 - rare, common)
     truth = 1e9 * (large * share + np.sign(large) * (1 - share) * common)
     assert worst_miss(tally, claim, probability, truth) <= allowed(claim)
+
+
+@EVERY_CLAIM
+def test_a_rare_item_of_a_heavy_stratum_does_not_lift_the_lower_bound(claim):
+    found, n = np.indices((12, 40)).reshape(2, -1).T, np.array([400, 400])
+    rates = np.array([[[heavy, 0.02]] for heavy in (0.0002, 0.0003, 0.0004, 0.0006)])
+    probability, sizes = stats.binom.pmf(found, n, rates).prod(axis=-1), np.array([1e9, 1e8])
+    tally = tally_of([found, n - found], sizes - n, by_kind(-1, 0))
+    assert worst_miss(tally, claim, probability, -rates @ sizes) <= allowed(claim)
+
+
+def test_one_side_is_never_looser_than_two():
+    counts = np.random.default_rng(0).poisson(by_kind(40, 40, 0.3), (3, 2000, 1))
+    tally = tally_of(counts, 1e6, by_kind(0, 1, 4))
+    for alpha in (0.05, 0.001):
+        one, two = (upper_bound(tally, tally.numerator, Claim(alpha, lower=end)) for end in (0, 1))
+        assert (one <= two).all()
 
 
 @EVERY_CLAIM

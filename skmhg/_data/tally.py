@@ -63,18 +63,20 @@ class Tally:
         return len(self.unseen)
 
     def __getitem__(self, at: Array | slice) -> "Tally":
+        positions = np.arange(len(self))[at]
+
         def take(values: Array) -> Array:
-            return values if values.shape[1] == 1 < len(self) else values[:, at]
+            return values if values.shape[1] == 1 < len(self) else values.take(positions, axis=1)
 
         return Tally(
-            self.counts[:, at],
-            self.possible[:, at],
+            self.counts.take(positions, axis=1),
+            self.possible.take(positions, axis=1),
             take(self.numerator),
             None if self.denominator is None else take(self.denominator),
             self.unsampled[at],
             self.unseen[at],
             None if self.waves is None else self.waves[:, :, at],
-            None if self.guess is None else self.guess[:, at],
+            None if self.guess is None else self.guess.take(positions, axis=1),
             self.continuous,
         )
 

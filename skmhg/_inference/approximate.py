@@ -57,7 +57,7 @@ def upper_bound(tally: Tally, values: Array, claim: Claim) -> Array:
     spread = highest + tally.highest(-values)
     # A stratum without a sample is taken at its worst.
     mean = np.where(tally.sampled > 0, tally.means(values), highest)
-    gap = np.maximum(highest - mean, 0)
+    gap = highest - mean
     centre = tally.observed(values) + total(tally.unsampled * mean)
     one_item = largest(spread * (tally.expanded > 0) / (1 + tally.stands_for))
 
@@ -70,7 +70,7 @@ def upper_bound(tally: Tally, values: Array, claim: Claim) -> Array:
         unseen_mean, between = between_strata(sizes, means, tally.unseen)
         centre, parts = centre + tally.unseen * unseen_mean, parts.beside(between)
         one_item = one_item + (tally.unseen > 0) * np.ptp(highest, axis=1)
-    parts, adverse = parts.summed(), _AdverseUnit.find(tally, gap)
+    parts, adverse = parts.summed(), _AdverseUnit.find(tally, np.maximum(gap, 0))
 
     level, excess, least_weight, fading = _tails(claim.alpha, claim.n_tails)
     # A total that moves in the adverse unit's own steps, as a count does, keeps the least weight.
@@ -78,7 +78,7 @@ def upper_bound(tally: Tally, values: Array, claim: Claim) -> Array:
     least = least_weight * np.minimum(np.maximum(*steps), 1) ** _LATTICE_POWER
     # The rest fades as the variance seen outgrows the adverse unit's. The downward part has a short
     # tail, so it counts with the variance that it has under that unit's exponential tilt.
-    smoothing, own = seen[0] + seen[1] / (1 + steps[1]) ** 2, adverse.deviation**2 + TINY
+    smoothing, own = seen[0] + seen[1] * (1 + steps[1]) ** -2, adverse.deviation**2 + TINY
     weight = least + (1 - least) * own / (own + fading * smoothing / -np.log(level))
     # An exponential gives Poisson's bound for none in n, -log(level) / n. Shrunk, the adverse unit
     # alone gives exactly Clopper and Pearson's, 1 - level^(1/n).

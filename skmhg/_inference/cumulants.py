@@ -110,9 +110,9 @@ def _collapsed_variance(tally: Tally, single: Array, gap: Array, spread: Array) 
     squared range, shared among them.
     """
     size = np.where((tally.sampled > 0) & (spread > 0), tally.sampled + tally.expanded, 0)
-    place = gap / (spread + TINY)
+    place = np.clip(gap / (spread + TINY), 0, 1)
     others = total(size)[:, None] - size
     average = (total(size * place)[:, None] - size * place) / np.maximum(others, 1)
-    residual = np.where(others > 0, average - place, 0)
+    residual = np.where(others > 0, average * spread - gap, 0)
     shared = 0.25 / np.maximum(single.sum(axis=1, keepdims=True), 1)
-    return (np.maximum([residual, -residual], 0) ** 2 + shared) * (size * spread) ** 2
+    return (np.maximum([residual, -residual], 0) ** 2 + shared * spread**2) * size**2

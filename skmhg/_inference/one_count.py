@@ -106,7 +106,8 @@ def _totals(problems: _OneCount, claim: Claim) -> Array:
 def _ratios(totals: Array) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = totals[0] / totals[1]
-    return np.where(np.isnan(ratios), [-np.inf, np.inf], ratios)
+    # Sorted, since totals that are both x/0 do not say which end is which.
+    return np.sort(np.where(np.isnan(ratios), [-np.inf, np.inf], ratios))
 
 
 def _first(worth: Array, where: Array) -> Array:

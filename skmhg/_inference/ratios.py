@@ -16,7 +16,6 @@ from .._data.tally import Tally
 from .._numerics.arrays import Array, total
 from .._numerics.search import last_positive
 from .approximate import upper_bound
-from .cumulants import TINY
 from .point import estimated_total
 
 # The search runs over whole numbers, so it finds a margin to about one part in this many.
@@ -89,7 +88,9 @@ def _upper_ratio(tally: Tally, claim: Claim, most: Array) -> Array:
     excess = upper_bound(tally, residuals, claim)
     undefined = (top == 0) & (bottom == 0)
     if not bottom.all():
-        bottom = np.where(bottom > 0, bottom, upper_bound(tally, tally.denominator, claim) + TINY)
+        # Any positive stand-in gives the same root; this one has the right scale.
+        stand_in = upper_bound(tally, tally.denominator, claim)
+        bottom = np.select([bottom > 0, stand_in > 0], [bottom, stand_in], 1)
 
     # The ratio is start + margin * t / (1 - t), where the margin is the delta method's. So t is
     # near 1/2 on any scale, t = 1 is an unbounded ratio, and the bound is nearly linear in t.

@@ -41,8 +41,9 @@ def gamma_difference_quantile(variance: Array, scale: Array, z: Array | float) -
         # At t, each gamma's mean has changed by these shares of itself.
         up = stretched * up_scale
         t = stretched / (1 + up)
-        down = -t / (t + 1 / down_scale)
-        half_square = up_shape * (up - np.log1p(up)) + down_shape * (down - np.log1p(down))
+        tilt = t * down_scale
+        down = -tilt / (1 + tilt)
+        half_square = up_shape * (up - np.log1p(up)) + down_shape * (down + np.log1p(tilt))
         r = np.sqrt(2 * half_square)
         u_over_r = np.sqrt(up_shape * up * up + down_shape * down * down) / r
         wanted = np.maximum(z - np.log(u_over_r) / r, _LEAST_ROOT)
