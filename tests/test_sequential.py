@@ -1,5 +1,7 @@
 """Reports over waves, through the public calls."""
 
+from bisect import bisect_left
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
 from skmhg import (
     Tabulator,
@@ -265,3 +267,140 @@ def test_bad_goals_are_refused(options, message):
     report = sequential_ratio(ROUNDS, [("north", "Ada")], [(..., "Ada")])
     with pytest.raises(ValueError, match=message):
         more_items_needed(report, **options)
+
+
+@pytest.mark.parametrize(
+    ("passes", "culprit"),
+    [([95, 92, 40, 40, 40, 40], "The waves after 2"), ([90, 90, 90, 30, 90], "Wave 4")],
+)
+def test_waves_of_different_populations_are_refused(passes, culprit):
+    with pytest.raises(ValueError, match=f"{culprit} differ.* each period"):
+        sequential_sum([{"pass": k, "fail": 100 - k} for k in passes], "pass")
+
+
+def test_a_new_allocation_is_not_taken_for_a_new_population():
+    waves = [votes(north=[190, 10], south=[1, 19]), votes(north=[19, 1], south=[10, 190])]
+    assert len(sequential_sum(waves, "Ada", group_sizes=SIZES)) == 2
+
+
+def test_an_estimate_stays_outside_bounds_that_an_earlier_wave_set():
+    last = sequential_sum([[88, 12]] + [[66, 34]] * 4, [0]).iloc[-1]
+    assert last["estimate"] == pytest.approx(0.704)
+    assert last["estimate"] < last["lower"]
+
+
+@pytest.mark.parametrize("design", [{}, {"population_size": 1300}, {"group_sizes": SIZES}])
+def test_lost_items_take_their_worst_case_at_each_end(design):
+    waves = [table.assign(lost=[2, 1]) for table in ROUNDS]
+    options = {"threshold": 0, **design}
+    report = sequential_sum(waves, values=MARGIN, unknown="lost", **options)
+    worst, best = (sequential_sum(waves, values=MARGIN | {"lost": v}, **options) for v in (-1, 1))
+    assert_allclose(report[ENDS], np.c_[worst["lower"], best["upper"]])
+    assert report["n_labelled"].tolist() == [100, 200]
+    shares = sequential_ratio(waves, "Ada", ["Ada", "Bo"], unknown="lost", **design)
+    worst = sequential_ratio(waves, "Ada", ["Ada", "Bo", "lost"], **design)
+    assert_allclose(shares["lower"], worst["lower"])
+
+
+@pytest.mark.parametrize("alternative", ["greater", "two-sided"])
+def test_lost_items_count_against_the_p_value(alternative):
+    waves, options = (
+        [{"Ada": 120, "Bo": 70, "lost": 10}],
+        {"threshold": 0, "alternative": alternative},
+    )
+    report = sequential_sum(waves, values=MARGIN, unknown="lost", **options)
+    worst = sequential_sum(waves, values=MARGIN | {"lost": -1}, **options)
+    assert report["p_value"].item() == pytest.approx(worst["p_value"].item())
+
+
+def test_amounts_need_bounds_and_later_ones_change_no_earlier_row():
+    waves = [{1.5: 30, 2.25: 10}, {1.5: 25, 2.25: 10, 3.1: 5}]
+    values = {amount: amount for amount in waves[1]}
+    with pytest.raises(ValueError, match="Pass bounds"):
+        sequential_sum(waves, values=values)
+    narrow, wide = (sequential_sum(waves, values=values, bounds=(1, most)) for most in (4, 40))
+    assert (wide["upper"] > narrow["upper"] + 1).all()
+    first = sequential_sum(waves[:1], values={1.5: 1.5, 2.25: 2.25}, bounds=(1, 4))
+    assert_frame_equal(narrow[:1], first)
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "less", "greater"])
+@pytest.mark.parametrize("design", [{}, {"population_size": 1300}, {"group_weights": SIZES}])
+def test_the_p_value_is_small_just_where_the_bounds_exclude_the_threshold(design, alternative):
+    options, unit = {"alternative": alternative, **design}, 1300 if design else 1
+    for threshold in -0.1, 0.3, 0.42, 0.5, 0.62, 0.8:
+        for report, null in (
+            (
+                sequential_sum(ROUNDS, "Ada", threshold=threshold * unit, **options),
+                threshold * unit,
+            ),
+            (
+                sequential_ratio(ROUNDS, "Ada", ["Ada", "Bo"], threshold=threshold, **options),
+                threshold,
+            ),
+        ):
+            above = (report["lower"] > null) & (alternative != "less")
+            below = (report["upper"] < null) & (alternative != "greater")
+            assert_array_equal(report["p_value"] <= 0.05, above | below)
+            assert report["p_value"].is_monotonic_decreasing
+
+
+def items_taken(wave, values, **options):
+    report = sequential_sum([wave] * 60, values=values, alternative="greater", **options)
+    return report["n_labelled"][report["lower"] > 0].min()
+
+
+def test_a_clean_comparison_audit_takes_what_kaplan_markov_does():
+    # With a margin of 2%, Kaplan–Markov takes 310 ballots.
+    values, clean = 0.02 - np.arange(-2, 3), np.array([0, 0, 1, 0, 0])
+    for wave in 31, 310:
+        assert items_taken(wave * clean, values, threshold=0, expected=clean) == 310
+    assert items_taken(31 * clean, values) > 400
+
+
+@pytest.mark.parametrize("design", [{}, {"group_weights": [1, 1]}])
+def test_a_reported_result_saves_ballots_and_a_wrong_one_costs_few(design):
+    wave = np.array([[30, 20, 1], [23, 27, 1]])
+    plain = items_taken(wave, [1, -1, 0], **design)
+    right, doubled, reversed_ = (
+        items_taken(wave, [1, -1, 0], threshold=0, expected=wave + np.array([k, -k, 0]), **design)
+        for k in (0, 1.5, -3)
+    )
+    assert right < 0.8 * plain
+    assert doubled < 1.6 * plain
+    assert reversed_ <= plain
+
+
+@pytest.mark.parametrize("design", [{}, {"group_weights": [1, 1]}])
+def test_the_bounds_are_narrowest_at_the_planned_items(design):
+    waves = [[[40, 10], [30, 20]]] * 40
+    plain, right, tenth = (
+        np.diff(sequential_sum(waves, [(..., 0)], planned_items=n, **design)[ENDS])[-1]
+        for n in (None, 4000, 400)
+    )
+    assert right < 0.9 * plain
+    assert right < tenth < 1.3 * plain
+
+
+@pytest.mark.parametrize("probability", [0.5, 0.9])
+def test_a_planned_first_wave_stops_with_that_probability(probability):
+    options = {"values": MARGIN, "expected": {"Ada": 0.6, "Bo": 0.4}, "alternative": "greater"}
+    n = int(more_items_needed(above=0, probability=probability, **options)["more_items"].item())
+
+    def fails(k):
+        return sequential_sum([{"Ada": k, "Bo": n - k}], threshold=0, **options)["lower"][0] <= 0
+
+    most_failing = bisect_left(range(n), True, key=lambda k: not fails(k)) - 1
+    assert binom.sf(most_failing, n, 0.6) == pytest.approx(probability, abs=0.04)
+
+
+def test_a_first_wave_is_planned_for_each_sum_and_within_groups():
+    reported = votes(north=[300, 100], south=[450, 450])
+    sums = {"Ada": MARGIN, "Bo": {"Ada": -1, "Bo": 1}}
+    plan = more_items_needed(expected=reported, values=sums, group_sizes=SIZES, above=0)
+    assert 100 < plan["more_items"][0] < 400
+    assert plan["more_items"][1] == np.inf
+    with pytest.raises(ValueError, match="for every group"):
+        more_items_needed(expected=reported[:1], values=MARGIN, group_sizes=SIZES, above=0)
+    with pytest.raises(ValueError, match="With a report, leave out expected"):
+        more_items_needed(sequential_sum(ROUNDS, "Ada"), expected=reported, above=0)

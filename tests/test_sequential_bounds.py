@@ -11,14 +11,21 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from scipy.stats import hypergeom, multivariate_hypergeom
 
+from skmhg import audit_classifier
 from skmhg._data.claim import Claim
 from skmhg._data.tally import Tally
 from skmhg._inference import sequential
-from skmhg._inference.sequential.bets import Guess, place_bets
-from skmhg._inference.sequential.capital import log_capital
-from skmhg._inference.sequential.factors import best_centre, log_centre_free, log_centred
+from skmhg._inference.estimates import estimate_each_wave, estimate_tally
+from skmhg._inference.sequential.bets import place_bets
+from skmhg._inference.sequential.capital import Capital
+from skmhg._inference.sequential.factors import (
+    best_centre,
+    log_centre_free,
+    log_penalty,
+    stake_per_item,
+)
+from skmhg._inference.sequential.guess import learned_guess
 from skmhg._inference.sequential.history import History
-from skmhg._inference.sequential.ratios import ratio_bets
 from skmhg._numerics.hypergeometric import UNBOUNDED
 
 CLAIM = Claim(0.05, simultaneous=False)
@@ -34,16 +41,23 @@ def tally_of(waves, sizes, numerator, denominator=None):
     return Tally(counts, counts >= 0, above, below, unsampled, unseen, np.asarray(waves))
 
 
-def bounds_of(tally, claim, expected=None):
+def results_of(tally, claim, expected=None):
     guess = None if expected is None else np.broadcast_to(expected, tally.counts.shape)
-    return sequential.sequential_bounds(replace(tally, guess=guess), replace(claim, informed=True))[
-        0
-    ]
+    return sequential.sequential_bounds(replace(tally, guess=guess), replace(claim, informed=True))
 
 
-def history_of(waves, sizes):
-    counts = np.swapaxes(waves, 0, 1)[:, :, None] * 1.0
-    return History(counts, counts[:, :1] >= 0, sizes - counts.sum(axis=0).cumsum(axis=0))
+def bounds_of(*arguments):
+    return results_of(*arguments)[0]
+
+
+def capital_of(tally, claim=CLAIM):
+    history = History(tally)
+    above, below = (
+        None if v is None else history.expand(v * 1.0) for v in (tally.numerator, tally.denominator)
+    )
+    threshold = np.full(len(tally), claim.threshold or 0.0)
+    guess = learned_guess(history, claim)
+    return Capital(history, place_bets(history, guess, claim, above, below, threshold))
 
 
 def splits(n, parts):
@@ -68,8 +82,8 @@ def test_the_centre_free_estimate_is_the_sum_over_subsets():
         prod(chosen) * comb(size, j) / comb(5, j) for j in range(6) for chosen in combinations(y, j)
     )
     one = np.ones(1)
-    found = log_centre_free(np.ones((5, 1)), values[:, None], -one, 4 * one, stake * one)
-    assert_allclose(found, log(subsets) - stake * size, atol=1e-3)
+    found = log_centre_free(np.ones((5, 1)), values[:, None] + 1, 4 * one, stake * one)
+    assert_allclose(found, log(subsets), atol=1e-3)
 
 
 def test_the_integral_never_exceeds_exact_arithmetic():
@@ -81,30 +95,42 @@ def test_the_integral_never_exceeds_exact_arithmetic():
         stake = 10 ** rng.uniform(-3, 1.5) * drawn / size
         y = Fraction(np.expm1(stake))
         exact = sum(y**j * comb(hits, j) * comb(size, j) / comb(drawn, j) for j in range(hits + 1))
-        counts, values = np.array([[hits], [drawn - hits]]), np.array([[1.0], [0.0]])
-        found = log_centre_free(counts * 1.0, values, 0 * one, float(left) * one, stake * one)
-        assert -0.01 < found[0] - (log(exact.numerator) - log(exact.denominator)) <= 0
+        counts, values = np.reshape([[drawn - hits, hits], [0.0, 1.0]], (2, 2, 1, 1))
+        # With the least value first, a few hits are summed term by term.
+        for step in 1, -1:
+            found = log_centre_free(counts[::step], values[::step], float(left) * one, stake * one)
+            assert -0.01 < found.item() - (log(exact.numerator) - log(exact.denominator)) <= 1e-9
 
 
 @pytest.mark.parametrize("drawn", [1, 3, 6, 7])
 @pytest.mark.parametrize("stake", [0.01, 0.2, 3.0])
 def test_each_estimate_expects_at_most_its_target(drawn, stake):
-    values, samples, strata = np.array([-1.0, 0.3, 2.0]), splits(drawn, 3), splits(8, 3)
+    values, samples, strata = np.array([0, 1.3, 3.0]), splits(drawn, 3), splits(8, 3)
     weights = np.array([multivariate_hypergeom.pmf(samples, s, drawn) for s in strata])
-    one = np.ones(len(samples))
-    arguments = samples.T * 1.0, values[:, None], -one, (8 - drawn) * one, stake * one
-    estimates = [log_centred(*arguments, centre * one) for centre in (-3, -1, 0, 0.3, 1, 2, 5)]
-    estimates += [log_centre_free(*arguments)] * (drawn >= 3)
+    centres, per_item = (
+        np.array([[-2], [0], [1], [1.3], [2], [3], [6]]),
+        stake_per_item(stake, drawn, 8 - drawn),
+    )
+    penalties = np.where(
+        samples > 0, log_penalty(values, centres, per_item + 0 * centres)[:, None], 0
+    )
+    estimates = list(stake * 8 / drawn * samples @ values + (samples * penalties).sum(axis=-1))
+    if drawn >= 3:
+        estimates.append(
+            log_centre_free(
+                samples.T * 1.0, values[:, None], 8.0 - drawn + 0 * samples[:, 0], stake
+            )
+        )
     ratios = np.exp(estimates) @ weights.T / np.exp(stake * strata @ values)
     assert 0.99 < ratios.max() <= 1 + 1e-12
 
 
 def test_the_best_centre_maximises_the_expected_log():
-    shares, values = np.array([[0.1], [0.3], [0.6]]), np.array([[0.0], [0.4], [1.0]])
+    shares, values = np.array([[0.1], [0.9]]), np.array([[0.0], [1.0]])
     for per_item in (0.2, 1.0, 5.0):
         centres = np.linspace(0, min(1, 0.9999 / per_item), 5000)
         gains = (shares * np.log1p(per_item * (values - centres))).sum(axis=0) + per_item * centres
-        found = best_centre(shares, values, np.zeros(1), np.array([per_item]))
+        found = best_centre(0, 0.9, 0.09, per_item)
         assert_allclose(found, centres[gains.argmax()], atol=1e-3)
 
 
@@ -151,25 +177,34 @@ def true_totals(values):
     return POPULATIONS @ np.array(values)[0] + (SIZES - POPULATIONS) @ np.array(values)[1]
 
 
+@pytest.mark.parametrize(
+    "claim", [CLAIM, replace(CLAIM, threshold=5, informed=True), replace(CLAIM, planned_items=18)]
+)
 @pytest.mark.parametrize("values", [[[1, 1], [0, 0]], [[-1, 2.5], [1, 0.5]]])
-def test_the_capital_at_the_truth_expects_at_most_one(values, path_probabilities):
-    history, each = history_of(PATHS, SIZES), np.reshape(values, (2, 1, 1, 1, 2)) * 1.0
-    guess = Guess.before_each_wave(history, None)
-    each = np.broadcast_to(each, history.possible.shape)
-    bets = place_bets(history, guess, each, history.value_range(each), 0.05)
-    against_zero = log_capital(history, bets, each)
+def test_the_capital_at_the_truth_expects_at_most_one(values, claim, path_probabilities):
+    tally = tally_of(PATHS, SIZES, values)
+    tally = replace(tally, guess=np.broadcast_to([[[0.8]], [[0.2]]], tally.counts.shape))
+    bettors = capital_of(tally, claim)
+    bets, each = bettors.bets, bettors.history.expand(tally.numerator * 1.0)
+    against_zero = bettors.log(each, np.arange(len(tally)))
     most = 0
     for truth, weights in zip(true_totals(values)[::5], path_probabilities[::5], strict=True):
         at = weights > 0
-        capital = np.exp(against_zero[..., at] - bets.total[..., at, 0] * truth).sum(axis=1)
+        capital = np.exp(against_zero[..., at] - bets.total[..., at] * truth).sum(axis=0)
         expected = capital @ weights[at]
         assert expected.max() <= 1 + 1e-9
         most = max(most, expected[-1])
-    assert most > 0.9
+    assert most > (0.9 if claim.threshold is None else 0.5)
 
 
 @pytest.mark.parametrize(
-    "claim", [CLAIM, Claim(0.3, False, upper=False), Claim(0.5, False, lower=False)]
+    "claim",
+    [
+        CLAIM,
+        Claim(0.3, False, upper=False),
+        Claim(0.5, False, lower=False),
+        Claim(0.3, False, upper=False, threshold=0.4, planned_items=15),
+    ],
 )
 @pytest.mark.parametrize(
     ("above", "below"),
@@ -181,7 +216,10 @@ def test_the_capital_at_the_truth_expects_at_most_one(values, path_probabilities
     ],
 )
 def test_the_chance_of_ever_missing_stays_within_alpha(above, below, claim, path_probabilities):
-    bounds = bounds_of(tally_of(PATHS, SIZES, above, below), claim)
+    expected = None if claim.threshold is None else [[[0.8, 0.3]], [[0.2, 0.7]]]
+    bounds, p_values = results_of(tally_of(PATHS, SIZES, above, below), claim, expected)
+    if p_values is not None:
+        assert_array_equal(p_values[..., 0] <= claim.alpha, bounds[..., 0] > claim.threshold)
     bottom = np.ones(len(POPULATIONS)) if below is None else true_totals(below)
     truth = (true_totals(above)[bottom > 0] / bottom[bottom > 0])[:, None]
     missed = (truth < bounds[..., 0].max(axis=0) - 1e-12) | (
@@ -211,15 +249,14 @@ def test_the_search_for_a_ratio_agrees_with_a_scan(seed):
     found = bounds_of(tally, Claim(0.05, False, upper=False))[:, 0, 0]
     certain = bounds_of(tally, Claim(0.05, False, lower=False))[:, 0, 0]
 
-    history, ratios = history_of(waves, sizes), np.linspace(-4, 4, 4001)
-    above, below = above[:, None, None, None], below[:, None, None, None]
-    bets = ratio_bets(history, Guess.before_each_wave(history, None), above, below, 0.05)
-    copies = np.zeros(len(ratios), dtype=int)
-    capital = log_capital(history[copies], bets[copies], above - ratios[:, None] * below)
+    ratios, copies = np.linspace(-4, 4, 4001), np.zeros(4001, dtype=int)
+    capital = capital_of(tally).log(
+        above[:, None, None] - ratios[:, None] * below[:, None, None], copies
+    )
     with np.errstate(invalid="ignore"):  # A ruined bettor has a log capital of -inf.
         assert not (np.diff(capital) > 1e-2).any()
         assert not (np.diff(capital, 2) > 1e-2).any()
-    ruled_out = logsumexp(capital, axis=1) >= np.log(20)
+    ruled_out = logsumexp(capital, axis=0) >= np.log(20)
     scan = np.maximum.accumulate(np.where(ruled_out, ratios, -4).max(axis=1))
     gap = found.clip(-4, 4) - np.maximum(scan, certain)
     assert ((gap > -0.02) & (gap < 0.002)).all()
@@ -347,3 +384,101 @@ def test_an_unlimited_population_is_the_limit_of_large_ones():
         for size in (1e10, UNBOUNDED)
     )
     assert_allclose(unlimited, large, rtol=1e-6)
+
+
+def bets_up_to(tally, claim, wave):
+    """Return the stakes up to a wave, and that wave's centre in each stratum."""
+    capital = capital_of(tally, claim)
+    count, _, stratum = (array[wave, 0] for array in capital.history.entries)
+    _, first = np.unique(stratum[count > 0], return_index=True)
+    bets = capital.bets
+    return bets.log_capital, bets.total[:, : wave + 1], bets.centres[:, wave, 0, first]
+
+
+@pytest.mark.parametrize("denominator", [None, [1, 1, 0]])
+@pytest.mark.parametrize("hints", [{}, {"threshold": 0.3, "planned_items": 200, "informed": True}])
+@pytest.mark.parametrize("wave", range(3))
+def test_bets_do_not_change_when_their_own_wave_does(wave, hints, denominator):
+    allocations, claim = [(20, 30), (10, 40), (30, 5)], replace(CLAIM, **hints)
+    waves = simulate([[300, 20], [30, 60], [70, 900]], allocations, n_runs=1)
+    other = waves.copy()
+    other[wave:] = simulate([[30, 500], [300, 400], [70, 80]], allocations, n_runs=1)[wave:]
+    tallies = [tally_of(each, [400, 980], [1, 0, 0], denominator) for each in (waves, other)]
+    tallies = [replace(tally, guess=np.ones((3, 1, 2))) for tally in tallies]
+    for ours, theirs in zip(*(bets_up_to(tally, claim, wave) for tally in tallies), strict=True):
+        assert_array_equal(ours, theirs)
+    if wave < 2:
+        assert (np.not_equal(*(bets_up_to(tally, claim, 2)[1] for tally in tallies))).any()
+
+
+@pytest.mark.parametrize("per_class", [2, 20])
+def test_the_first_stakes_of_an_audit_do_not_see_its_labels(per_class, monkeypatch):
+    stakes = []
+
+    def recording(*arguments):
+        bets = place_bets(*arguments)
+        stakes.append(bets.total.ravel())
+        return bets
+
+    monkeypatch.setattr(sequential.bounds, "place_bets", recording)
+    predicted, drawn = np.arange(600) % 6, np.arange(600) < 6 * per_class
+    for true in predicted, np.where(np.arange(600) % 4, (predicted + 1) % 6, predicted):
+        waves = np.where(drawn, 1, np.nan)
+        audit_classifier(true * waves, predicted, stratified=True, waves=waves)
+    assert len(stakes) >= 8
+    assert_array_equal(*np.split(np.concatenate(stakes), 2))
+
+
+def continuous_tally(amounts, n_waves, listed=False):
+    """Give each amount, of (items, runs), a kind of its own between the ends 0 and 10."""
+    n_items, n_runs = amounts.shape
+    waves = np.zeros((n_waves, n_items + 2, n_runs, 1))
+    waves[np.arange(n_items) * n_waves // n_items, np.arange(n_items) + 2] = 1
+    values = np.vstack([np.zeros(n_runs), np.full(n_runs, 10), amounts])[..., None]
+    possible = np.broadcast_to(((np.arange(n_items + 2) < 2) | listed)[:, None, None], values.shape)
+    unsampled = np.full((n_runs, 1), 1e6 - n_items)
+    return Tally(
+        waves.sum(axis=0), possible, values, None, unsampled, np.zeros(n_runs), waves, None, True
+    )
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_continuous_bounds_do_not_see_later_amounts(listed):
+    amounts = np.random.default_rng(0).gamma(2, 0.5, (200, 1))
+    early = bounds_of(continuous_tally(amounts[:100], 2, listed), CLAIM)
+    assert_allclose(bounds_of(continuous_tally(amounts, 4, listed), CLAIM)[:2], early)
+
+
+def test_continuous_bounds_learn_the_variance_and_cover():
+    rng = np.random.default_rng(0)
+    result = estimate_tally(continuous_tally(rng.normal(5, 0.5, (1000, 5)), 10), CLAIM)
+    assert (np.diff(result.bounds)[:, 0] < 2 * 3.4 * result.std_error).all()
+    skewed = np.where(rng.random((200, 300)) < 0.01, 10, rng.random((200, 300)))
+    lower, upper = estimate_tally(continuous_tally(skewed, 4), Claim(0.3, False)).bounds.T / 1e6
+    assert 0 < np.mean((lower > 0.595) | (upper < 0.595)) < 0.3
+
+
+def test_continuous_bounds_are_not_rounded():
+    bounds = bounds_of(continuous_tally(np.arange(60.0)[:, None] % 4 + 3, 2), CLAIM)
+    assert (bounds % 1 > 0).all()
+
+
+def test_continuous_waves_that_drift_apart_are_refused():
+    amounts = np.random.default_rng(0).gamma(2, 0.05, (400, 1))
+    estimate_tally(continuous_tally(amounts, 4), CLAIM)
+    amounts[200:] *= 5
+    with pytest.raises(ValueError, match="The waves after 2 differ"):
+        estimate_tally(continuous_tally(amounts, 4), CLAIM)
+
+
+def test_the_evidence_that_waves_differ_expects_at_most_one(path_probabilities):
+    evidence = sequential.agreement._log_evidence(tally_of(PATHS, SIZES, [1, 0]))
+    assert 0.1 < (path_probabilities @ np.exp(evidence).sum(axis=1)).max() <= 1
+
+
+def test_the_last_wave_alone_is_what_all_waves_end_with():
+    waves = simulate([[300, 20], [30, 60], [70, 900]], [(20, 30)] * 5, n_runs=4)
+    tally, claim = tally_of(waves, [400, 980], [1, 0, 0], [1, 1, 0]), replace(CLAIM, threshold=0.6)
+    last, each = estimate_tally(tally, claim), estimate_each_wave(tally, claim)[-4:]
+    for name in "estimate", "bounds", "std_error", "p_value":
+        assert_allclose(getattr(last, name), getattr(each, name))

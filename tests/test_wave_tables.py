@@ -1,6 +1,9 @@
 """Reading a table for each wave."""
 
+from datetime import date
+
 import pandas as pd
+import polars as pl
 import pytest
 
 from skmhg import Tabulator, sequential_sum
@@ -28,3 +31,34 @@ def test_a_transposed_wave_is_refused():
     table = pd.DataFrame({"ok": [44, 49], "bad": [6, 1]}, index=["shop", "depot"])
     with pytest.raises(ValueError, match="Table 2 has the first wave's categories as its rows"):
         sequential_sum([table, table.T], "bad", population_size=4000)
+
+
+DAYS = ["2027-02-01", "2027-01-31", "2026-12-25"]
+
+
+@pytest.mark.parametrize(
+    ("frame", "days"),
+    [
+        (pd.DataFrame, DAYS),
+        (pd.DataFrame, pd.PeriodIndex(DAYS, freq="D")),
+        (pd.DataFrame, pd.to_datetime(DAYS).tz_localize("Asia/Tokyo")),
+        (pd.DataFrame, ["10", "9", "2"]),
+        (pl.DataFrame, [date.fromisoformat(day) for day in DAYS]),
+    ],
+)
+def test_dated_waves_are_taken_in_order_of_time(frame, days):
+    records = frame({"day": days, "category": ["bad"] * 3, "n": [1, 2, 4]})
+    report = sequential_sum(Tabulator(table="day", count="n").fit_transform(records), "bad")
+    assert report["observed"].tolist() == [4, 6, 7]
+
+
+def test_named_waves_keep_their_order_unless_some_are_dated():
+    records = pd.DataFrame({"day": ["pilot", "main", "extra"], "category": "bad", "n": [1, 2, 4]})
+    tabulator = Tabulator(table="day", count="n")
+    assert sequential_sum(tabulator.fit_transform(records), "bad")["observed"].tolist() == [1, 3, 7]
+    with pytest.raises(ValueError, match="The wave 'pilot' has no place"):
+        sequential_sum(tabulator.fit_transform(records.replace("main", DAYS[0])), "bad")
+
+
+def test_one_tied_wave_of_y_and_n_is_read():
+    assert sequential_sum([{"y": 10, "n": 10}], "y")["estimate"].item() == 0.5

@@ -11,7 +11,7 @@ from .._data.tally import Tally
 from .._numerics.arrays import Array
 from .bounds import tally_bounds
 from .point import point_estimates
-from .sequential import check_waves_agree, sequential_bounds
+from .sequential import check_waves_agree, sequential_bounds, tally_so_far
 
 # An estimate this close to a bound, in relative terms, differs from it by rounding alone.
 _ROUNDING = 1e-12
@@ -57,25 +57,20 @@ def estimate_tally(tally: Tally, claim: Claim) -> Estimates:
     """
     if tally.waves is None:
         return _with_estimates(tally, *tally_bounds(tally, claim))
-    return _over_waves(tally, claim, slice(-1, None))
+    return _over_waves(tally, claim, first=len(tally.waves) - 1)
 
 
 def estimate_each_wave(tally: Tally, claim: Claim) -> Estimates:
     """Return what `estimate_tally` gave after each wave, by wave and then by quantity."""
-    return _over_waves(tally, claim, slice(None))
+    return _over_waves(tally, claim, first=0)
 
 
-def _over_waves(tally: Tally, claim: Claim, reported: slice) -> Estimates:
-    assert tally.waves is not None
+def _over_waves(tally: Tally, claim: Claim, first: int) -> Estimates:
     check_waves_agree(tally)
-    bounds, p_values = sequential_bounds(tally, claim)
-    counts = tally.waves.cumsum(axis=0)[reported]
-    repeated = replace(tally, waves=None)[np.tile(np.arange(len(tally)), len(counts))]
-    so_far = np.concatenate(counts, axis=1)
-    drawn_later = repeated.sampled - so_far.sum(axis=0)
-    then = replace(repeated, counts=so_far, unsampled=repeated.unsampled + drawn_later)
-    result = _with_estimates(then, bounds[reported].reshape(-1, 2), np.ones(len(then), dtype=bool))
-    return replace(result, p_values=None if p_values is None else p_values[reported].reshape(-1, 2))
+    bounds, p_values = sequential_bounds(tally, claim, first)
+    so_far = tally_so_far(tally, first)
+    result = _with_estimates(so_far, bounds.reshape(-1, 2), np.ones(len(so_far), dtype=bool))
+    return result if p_values is None else replace(result, p_values=p_values.reshape(-1, 2))
 
 
 def _with_estimates(tally: Tally, bounds: Array, guaranteed: Array) -> Estimates:

@@ -1,22 +1,23 @@
 """Read one table for each wave, and match their labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._data.labels import Labels, check_table_labels, positions, text
+from .._data.errors import refuse
+from .._data.labels import Labels, check_table_labels, positions, show, text
 from .._data.layout import SINGLE_GROUP, Layout
 from .._data.limits import check_result_size
 from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.arrays import Array, total
 from .columns import holds_rows
-from .crosstab import read_layout
+from .crosstab import as_labelled, read_layout
 from .frames import is_numbered, to_pandas
-from .table import read_table, with_design
+from .table import read_table, read_unknown, with_design
 from .validation import as_numbers, check_whole, is_number
 
 _UNLISTED = "(any other)"
@@ -39,6 +40,7 @@ def read_wave_tables(
     group_sizes: Any,
     group_weights: Any,
     expected: Any,
+    unknown: Any = None,
     all_listed: bool = False,
 ) -> WaveTables:
     """Validate the waves. Unless `all_listed`, labels that no wave showed may yet turn up."""
@@ -47,31 +49,68 @@ def read_wave_tables(
         parts, first = [_in_order(_read_rows(waves))], None
         index = parts[0].index
     else:
-        parts, first, index = _read_list(waves), waves[0], None
-    n_waves = sum(map(len, parts))
+        parts, first, index = _read_list(waves), as_labelled(waves[0]), None
     if index is None or is_numbered(index):
-        index = pd.RangeIndex(1, n_waves + 1)
+        index = pd.RangeIndex(1, sum(map(len, parts)) + 1)
     if expected is not None:
         parts.append(_read_expected(expected))
+    design = population_size, group_sizes, group_weights
+    return _assemble(parts, index, first, *design, unknown, all_listed)
+
+
+def lists_all(values: Any) -> bool:
+    """Say whether `values` declare that there are no other categories, as a list or table does."""
+    return not (values is None or isinstance(values, Mapping | pd.Series))
+
+
+def read_before_waves(
+    expected: Any, population_size: Any, group_sizes: Any, all_listed: bool
+) -> WaveTables:
+    """Read an audit that is yet to start, as one empty wave with the labels of `expected`."""
+    guess = _read_expected(expected)
+    parts = [replace(guess, cells=0 * guess.cells), guess]
+    design = population_size, group_sizes, None
+    return _assemble(parts, pd.RangeIndex(1, 2), as_labelled(expected), *design, None, all_listed)
+
+
+def _assemble(
+    parts: list[Tables],
+    index: pd.Index,
+    first: Any,
+    population_size: Any,
+    group_sizes: Any,
+    group_weights: Any,
+    unknown: Any,
+    all_listed: bool,
+) -> WaveTables:
+    """Match the waves in the `index`, and any expected table after them, and add the design."""
+    n_waves = len(index)
     by_group = group_sizes if group_weights is None else group_weights
     layout, cells = _match(parts, by_position=isinstance(by_group, list | tuple | np.ndarray))
-    so_far = cells[:n_waves].cumsum(axis=0)
+    cells = np.concatenate([cells[:n_waves].cumsum(axis=0), cells[n_waves:]])
 
     design = TableDesign()
     if population_size is not None:
-        design = TableDesign(
-            np.array([check_whole(population_size, "population_size")], dtype=float)
-        )
-    whole = Tables(layout, so_far[-1:], design, pd.Index(["all waves together"]))
+        size = check_whole(population_size, "population_size")
+        design = TableDesign(np.array([size], dtype=float))
+    whole = Tables(layout, cells[n_waves - 1 : n_waves], design, pd.Index(["all waves together"]))
     whole = with_design(whole, first, None, group_sizes, group_weights)
-    whole = whole.with_spare_labels(groups=True) if all_listed else _with_unlisted(whole)
-    # Spare labels, and groups that only their sizes name, come last.
-    padding = [(0, 0), *((0, extra) for extra in np.subtract(whole.layout.shape, layout.shape))]
-    so_far, design = np.pad(so_far, padding), whole.design[np.zeros(n_waves, dtype=np.intp)]
+    # Groups that only their sizes name come last.
+    cells = np.pad(
+        cells, [(0, 0), *((0, n) for n in np.subtract(whole.layout.shape, layout.shape))]
+    )
+    design = whole.design[np.zeros(n_waves, dtype=np.intp)]
     if design.group_counts is not None:
-        design = replace(design, group_counts=whole.seen - total(so_far))
-    guess = None if expected is None else np.pad(cells[-1:], padding)[0]
-    return WaveTables(Tables(whole.layout, so_far, design, index), guess)
+        design = replace(design, group_counts=whole.seen - total(cells[:n_waves]))
+
+    def completed(tables: Tables) -> Tables:
+        tables = read_unknown(tables, unknown)
+        return tables.with_spare_labels(groups=True) if all_listed else _with_unlisted(tables)
+
+    so_far = completed(Tables(whole.layout, cells[:n_waves], design, index))
+    if len(cells) == n_waves:
+        return WaveTables(so_far, None)
+    return WaveTables(so_far, completed(replace(whole, cells=cells[n_waves:])).cells[0])
 
 
 def _with_unlisted(tables: Tables) -> Tables:
@@ -96,12 +135,37 @@ def _read_rows(rows: Any) -> Tables:
     return tables
 
 
+def rank_waves(labels: Iterable[Any], ordered: bool = False) -> Array:
+    """Rank distinct labels of waves in time, from 0; the rank is -1 for one that tells no time.
+
+    They may be numbers, dates, periods, or text of numbers or ISO dates; or be `ordered` already.
+    """
+    times = pd.Series(list(labels))
+    if ordered:
+        return np.arange(len(times))
+    if times.dtype.kind not in "iufMm" and not isinstance(times.dtype, pd.PeriodDtype):
+        written = times.map(text)
+        numbers = pd.to_numeric(written, errors="coerce")
+        dates = pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True)
+        times = dates if dates.count() > numbers.count() else numbers
+    return pd.factorize(times, sort=True)[0]
+
+
 def _in_order(rows: Tables) -> Tables:
-    """Sort waves that are numbered or dated: `Tabulator` lists them as they first appear."""
+    """Sort waves whose labels tell a time: `Tabulator` lists them as they first appear."""
     index = rows.index
-    if index is None or index.name is None or index.dtype.kind not in "iufM":
+    if index is None or index.name is None:
         return rows
-    return rows[index.argsort(kind="stable")]
+    ranks = index.codes if getattr(index.dtype, "ordered", False) else rank_waves(index)
+    if (ranks >= 0).any():
+        refuse(
+            ranks < 0,
+            lambda w: (
+                f"The wave {show(index[w])} has no place among the others. Label all with numbers "
+                "or with dates, such as 2027-01-31."
+            ),
+        )
+    return rows[ranks.argsort(kind="stable")]
 
 
 def _read_list(waves: Any) -> list[Tables]:
@@ -121,7 +185,7 @@ def _read_list(waves: Any) -> list[Tables]:
 
 
 def _read_expected(expected: Any) -> Tables:
-    layout, values = read_layout(expected, "expected")
+    layout, values = read_layout(as_labelled(expected), "expected")
     shares = as_numbers(values, lambda *at: f"expected for {layout.name_cell(*at)}")
     if not shares.any():
         raise ValueError("expected is 0 everywhere. Pass guessed counts or shares.")

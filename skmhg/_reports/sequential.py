@@ -1,36 +1,42 @@
 """Reports with a row for each wave, whose bounds hold over all waves at once."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._data.claim import Claim
-from .._data.layout import as_index
-from .._data.quantities import CellValues, tally_tables
+from .._data.quantities import CellValues, item_unit, tally_tables
 from .._data.tally import Tally
+from .._data.types import Alternative, ByGroup, Cells, FrameLike, TableLike, Values
 from .._inference.estimates import Estimates, estimate_each_wave
-from .._reading.quantities import read_ratios, read_sums
-from .._reading.validation import check_claim
-from .._reading.waves import WaveTables, read_wave_tables
-from .report import build_report
-from .totals import in_units
+from .._reading.quantities import read_bounded_sums, read_ratios
+from .._reading.table import refuse_uncounted
+from .._reading.validation import check_claim, check_whole, is_number
+from .._reading.waves import WaveTables, lists_all, read_wave_tables
+from .slices import for_each_row
+from .totals import estimate_quantities, report_rows
 
 
 def sequential_sum(
-    tables: Any,
-    cells: Any = None,
+    tables: Sequence[TableLike] | FrameLike,
+    cells: Cells | None = None,
     *,
-    values: Any = None,
-    population_size: Any = None,
-    group_sizes: Any = None,
-    group_weights: Any = None,
-    expected: Any = None,
+    values: Values | None = None,
+    bounds: tuple[float, float] | None = None,
+    population_size: int | None = None,
+    group_sizes: ByGroup | None = None,
+    group_weights: ByGroup | None = None,
+    unknown: Hashable = None,
+    threshold: float | None = None,
+    expected: TableLike | None = None,
+    planned_items: int | None = None,
     confidence_level: float = 0.95,
     simultaneous: bool = False,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
 ) -> pd.DataFrame:
     """Bound a sum after each wave of sampling, so that you may stop as soon as you know.
 
@@ -50,6 +56,8 @@ def sequential_sum(
         What one item is worth. In a dict by category, all others are worth 0, also those that no
         wave has shown yet. A list or a table of values declares that there are no others. A dict
         of those names several sums. With `cells`, only those cells count.
+    bounds : (float, float), optional
+        The least and the most that an item can be worth, if the tables may not list every value.
     population_size : int, optional
         The number of items before the first wave. Without it, `group_sizes` or `group_weights`,
         the population is unlimited and results are per item.
@@ -59,9 +67,16 @@ def sequential_sum(
     group_weights : array-like, dict or Series, optional
         Each group's area or share, in place of its size. The groups are then unlimited, and sums
         are in the unit of the weights.
+    unknown : label, optional
+        The category of items that were drawn but could not be found or inspected. The estimate
+        rests on the others, and each bound takes these at their least favourable.
+    threshold : float, optional
+        The value to rule out, in the report's unit, such as a margin of 0. It adds a ``p_value``.
     expected : table, optional
-        A guess at the population's counts or shares, made before the first wave. It affects the
-        width only, and helps where groups get just one or two items in a wave.
+        A guess at the population's counts or shares, such as the reported result. It helps with a
+        `threshold`, and where groups get just one or two items in a wave.
+    planned_items : int, optional
+        About how many items all the waves will draw. The bounds are then narrowest there.
     confidence_level : float, default=0.95
         The probability that the bounds of every wave cover the truth.
     simultaneous : bool, default=False
@@ -87,6 +102,11 @@ def sequential_sum(
     A group that a wave skips is taken partly at its worst until it is drawn from again, so draw
     from every group in every wave. Parts of one round that were planned together are one wave.
 
+    Fix `threshold`, `expected` and `planned_items` before the first wave. The bounds hold whether
+    or not they are right. The null hypothesis of ``p_value`` is that the sum is at most the
+    threshold for ``"greater"``, at least it for ``"less"``, and equal to it otherwise. Under it,
+    the chance that any wave's p-value is ever at most some level is at most that level.
+
     References
     ----------
     Waudby-Smith and Ramdas (2024), Estimating means of bounded random variables by betting.
@@ -103,26 +123,33 @@ def sequential_sum(
     0     1    3200.0  -2719   8737         100
     1     2    4467.0    530   7544         300
     """
-    claim = check_claim(confidence_level, simultaneous, alternative)
-    all_listed = not (values is None or isinstance(values, Mapping | pd.Series))
-    waves = read_wave_tables(
-        tables, population_size, group_sizes, group_weights, expected, all_listed
+    claim = _aimed(
+        check_claim(confidence_level, simultaneous, alternative), threshold, planned_items
     )
-    return _report(waves, read_sums(cells, values, waves.so_far.layout), claim)
+    design = population_size, group_sizes, group_weights
+    waves = read_wave_tables(tables, *design, expected, unknown, lists_all(values))
+    if isinstance(tables, list | tuple | np.ndarray):
+        refuse_uncounted(tables[0], cells, values)
+    if threshold is not None:
+        claim = replace(claim, threshold=threshold / item_unit(waves.so_far))
+    return _report(waves, read_bounded_sums(cells, values, waves.so_far.layout, bounds), claim)
 
 
 def sequential_ratio(
-    tables: Any,
-    numerator: Any,
-    denominator: Any,
+    tables: Sequence[TableLike] | FrameLike,
+    numerator: Cells,
+    denominator: Cells,
     *,
-    population_size: Any = None,
-    group_sizes: Any = None,
-    group_weights: Any = None,
-    expected: Any = None,
+    population_size: int | None = None,
+    group_sizes: ByGroup | None = None,
+    group_weights: ByGroup | None = None,
+    unknown: Hashable = None,
+    threshold: float | None = None,
+    expected: TableLike | None = None,
+    planned_items: int | None = None,
     confidence_level: float = 0.95,
     simultaneous: bool = False,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
 ) -> pd.DataFrame:
     """Bound a ratio of two sums of cells after each wave, so that you may stop at any.
 
@@ -148,9 +175,16 @@ def sequential_ratio(
         or weights.
     group_weights : array-like, dict or Series, optional
         Each group's area or share, in place of its size. The groups are then unlimited.
+    unknown : label, optional
+        The category of items that were drawn but could not be found or inspected. The estimate
+        rests on the others, and each bound takes these at their least favourable.
+    threshold : float, optional
+        The value to rule out. It adds a ``p_value``.
     expected : table, optional
-        A guess at the population's counts or shares, made before the first wave. It affects the
-        width only.
+        A guess at the population's counts or shares, such as the reported result. It helps with a
+        `threshold`, and where groups get just one or two items in a wave.
+    planned_items : int, optional
+        About how many items all the waves will draw. The bounds are then narrowest there.
     confidence_level : float, default=0.95
         The probability that the bounds of every wave cover the truth.
     simultaneous : bool, default=False
@@ -167,7 +201,7 @@ def sequential_ratio(
 
     See Also
     --------
-    sequential_sum : The same for a sum, with notes on how to draw the waves.
+    sequential_sum : The same for a sum, with notes on the waves and the p-value.
     estimate_ratio : A narrower interval, for a sample whose size was fixed in advance.
 
     Examples
@@ -183,36 +217,39 @@ def sequential_ratio(
     1     2      0.93   0.81   0.99
     2     3      0.92   0.83   0.98
     """
-    claim = check_claim(confidence_level, simultaneous, alternative)
-    waves = read_wave_tables(tables, population_size, group_sizes, group_weights, expected)
+    claim = _aimed(
+        check_claim(confidence_level, simultaneous, alternative), threshold, planned_items
+    )
+    waves = read_wave_tables(tables, population_size, group_sizes, group_weights, expected, unknown)
     return _report(waves, read_ratios(numerator, denominator, waves.so_far.layout), claim)
 
 
+def _aimed(claim: Claim, threshold: Any, planned_items: Any) -> Claim:
+    if threshold is not None and not (is_number(threshold) and np.isfinite(threshold)):
+        raise ValueError(f"threshold must be a number, not {threshold!r}.")
+    if planned_items is not None:
+        planned_items = check_whole(planned_items, "planned_items", 1)
+    return replace(claim, threshold=threshold, planned_items=planned_items, informed=True)
+
+
 def _report(waves: WaveTables, named: dict[Any, CellValues], claim: Claim) -> pd.DataFrame:
-    tables = waves.so_far
+    tables, claim = waves.so_far, for_each_row(claim, len(named))
     assert tables.index is not None
-    if claim.simultaneous:
-        claim = replace(claim, alpha=claim.alpha / len(named), simultaneous=False)
-    claim = replace(claim, informed=True)
     guess = None if waves.expected is None else np.broadcast_to(waves.expected, tables.cells.shape)
-    # Each of these tallies has the waves, not quantities, on its second axis.
-    tallies = [tally_tables(quantity, tables, guess=guess) for quantity in named.values()]
-    wave, label = np.divmod(np.arange(len(tables) * len(named)), len(named))
-    order = label * len(tables) + wave
-    result = Estimates.join(estimate_each_wave(_in_waves(tally), claim) for tally in tallies)[order]
-    columns = {"wave": tables.index.to_flat_index()[wave], "label": as_index(tuple(named))[label]}
-    if tallies[0].denominator is not None:
-        return build_report(columns, result.estimate, result.bounds, basis=result)
 
-    result = in_units(result, tables, max(abs(tally.numerator).max() for tally in tallies))
-    observed = np.concatenate([tally.observed(tally.numerator) for tally in tallies])[order]
-    whole = tables.population is not None and all((t.numerator % 1 == 0).all() for t in tallies)
-    return build_report(
-        columns, result.estimate, result.bounds, observed=observed, whole=whole, basis=result
+    def estimate(so_far: Tally) -> Estimates:
+        """Turn a tally whose quantities are the running totals into one quantity with waves."""
+        new = np.diff(so_far.counts, axis=1, prepend=0).swapaxes(0, 1)[:, :, None]
+        return estimate_each_wave(replace(so_far[-1:], waves=new), claim)
+
+    tally = partial(tally_tables, guess=guess)
+    results = [estimate_quantities(each, tables, tally, estimate) for each in named.values()]
+    order = np.arange(len(named) * len(tables)).reshape(len(named), -1).T.ravel()
+    return report_rows(
+        {"wave": tables.index.to_flat_index()},
+        tuple(named),
+        list(named.values()),
+        tables,
+        Estimates.join(result for result, _ in results)[order],
+        np.concatenate([observed for _, observed in results])[order],
     )
-
-
-def _in_waves(so_far: Tally) -> Tally:
-    """Turn a tally whose quantities are the running totals into one quantity with waves."""
-    new = np.diff(so_far.counts, axis=1, prepend=0).swapaxes(0, 1)[:, :, None]
-    return replace(so_far[-1:], waves=new)

@@ -1,11 +1,13 @@
 """Bounds as they narrow, wave by wave."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from .._data.types import ColumnLike, FrameLike
 from .._reading.frames import to_pandas
 from .._reading.validation import check_columns, is_number
 from .._reports.classifier import audit_each_wave
@@ -49,7 +51,9 @@ class WaveDisplay:
         self.threshold = threshold
 
     @classmethod
-    def from_report(cls, report: Any, *, threshold: float | None = None, ax: Any = None) -> Self:
+    def from_report(
+        cls, report: FrameLike, *, threshold: float | None = None, ax: Axes | None = None
+    ) -> Self:
         """Plot a report that has a row for each wave.
 
         Parameters
@@ -66,13 +70,12 @@ class WaveDisplay:
     @classmethod
     def from_predictions(
         cls,
-        y_true: Any,
-        y_pred: Any,
+        y_true: ColumnLike,
+        y_pred: ColumnLike,
         *,
-        waves: Any,
-        metrics: Any = "accuracy",
+        metrics: str | Iterable[str] = "accuracy",
         threshold: float | None = None,
-        ax: Any = None,
+        ax: Axes | None = None,
         **options: Any,
     ) -> Self:
         """Plot what `audit_classifier` reported after each wave.
@@ -83,21 +86,20 @@ class WaveDisplay:
             The true class, missing where the item was not labelled.
         y_pred : array-like of shape (n_items,)
             The predicted class of every item.
-        waves : array-like of shape (n_items,)
-            The wave in which each labelled item was drawn. They are numbered from 1 in the plot.
         metrics : str or list of str, default="accuracy"
             What to plot. A metric such as recall has a band for each class.
         threshold : float, optional
-            A value to clear, drawn as a dashed line.
+            The value to rule out, as in `audit_classifier`. It is drawn as a dashed line.
         ax : Axes, optional
             Where to draw.
         **options
-            Further parameters of `audit_classifier`, such as `strata` and `alternative`.
+            Further parameters of `audit_classifier`. They include a `design` with waves, or its
+            keywords. The waves are numbered from 1 in the plot.
         """
-        report = audit_each_wave(y_true, y_pred, waves=waves, metrics=metrics, **options)
+        report = audit_each_wave(y_true, y_pred, metrics=metrics, threshold=threshold, **options)
         return cls(report, threshold=threshold).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
         if not (self.threshold is None or is_number(self.threshold)):
             raise ValueError(f"threshold must be a number, not {self.threshold!r}.")

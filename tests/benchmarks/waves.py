@@ -1,18 +1,21 @@
-"""Bounds over waves: labels saved and time taken, against confseq's ``hedged_cs``."""
+"""Bounds over waves, against confseq, BRAVO, ALPHA and Kaplan–Markov."""
 
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 from measure import duration, geometric_mean, header, row, seconds, times
 
-from skmhg import audit_classifier, estimate, sequential_ratio, sequential_sum
+from skmhg import audit_classifier, compare_classifiers, estimate, sequential_ratio, sequential_sum
 from skmhg.planning import choose_items, more_items_needed
 
 POPULATIONS = "cifar10", "mnist", "imdb", "hatespeech", "compas"
 WAVE, LOOKS, N_AUDITS = 100, np.array([300, 1000, 2000]), 30
-# The peer is followed for up to this many labels, and its width noted after each step.
-PEER_LABELS, PEER_STEP, N_PEER_AUDITS = 10_000, 50, 100
+PEER_BUDGETS, N_PEER_AUDITS = (150, 300, 600, 1000, 2000, 3500, 6000), 100
+RISK, BALLOTS = 0.05, 1_000_000
+# Waves, as parts of the sample that the peer expects.
+WAVE_PARTS = 0.1, 0.25, 0.5, 1
 
 
 def load(folder, name):
@@ -20,38 +23,44 @@ def load(folder, name):
     return rows.loc[rows.index.repeat(rows["count"])].reset_index(drop=True)
 
 
-def hedged_widths(x, size, alpha=0.05, breaks=2000):
-    """Follow the hedged capital process without replacement, with confseq's defaults.
+def budgeted_lower(x, size, truncation, alpha=0.05):
+    """Return confseq's lower bound for each row of labels, with bets for that many of them.
 
-    This is from Waudby-Smith and Ramdas (2024). The grid is twice as fine as confseq's,
-    which favours it, and ruled-out means are dropped, which makes many audits affordable.
+    This is the betting interval of Waudby-Smith and Ramdas (2024), without replacement. It looks
+    after every label, and bisection replaces confseq's grid, which favours it.
     """
-    t = np.arange(1, len(x) + 1)
-    means = (0.5 + x.cumsum()) / (t + 1)
-    variances = np.append(0.25, ((0.25 + ((x - means) ** 2).cumsum()) / (t + 1))[:-1])
-    stakes = np.sqrt(2 * np.log(2 / alpha) / (t * np.log1p(t) * variances))
-    before, candidates = x.cumsum() - x, np.linspace(0, 1, breaks + 1)
-    capital, widths = np.zeros((2, len(candidates), 1)), []
-    for step in np.split(t - 1, len(x) // PEER_STEP):
-        rest = (size * candidates[:, None] - before[step]) / (size - step)
-        alive = ((rest >= 0) & (rest <= 1)).all(axis=1)
-        rest = rest.clip(1e-9, 1 - 1e-9)
-        bets = np.minimum(stakes[step], 0.5 / rest), -np.minimum(stakes[step], 0.5 / (1 - rest))
-        capital = capital + np.log1p(np.array(bets) * (x[step] - rest)).cumsum(axis=2)
-        alive &= capital.max(axis=(0, 2)) <= np.log(2 / alpha)
-        candidates, capital = candidates[alive], capital[:, alive, -1:]
-        widths.append((len(candidates) + 1) / breaks)
-    return widths
+    t = np.arange(1, x.shape[1] + 1)
+    means = (0.5 + x.cumsum(axis=1)) / (t + 1)
+    errors = (x - means) ** 2
+    variances = (0.25 + errors.cumsum(axis=1) - errors) / t
+    stakes, before = np.sqrt(2 * np.log(2 / alpha) / (t[-1] * variances)), x.cumsum(axis=1) - x
+    low, high = np.zeros((len(x), 1)), np.ones((len(x), 1))
+    for _ in range(14):
+        middle = (low + high) / 2
+        rest = ((size * middle - before) / (size - t + 1)).clip(1e-9, 1)
+        capital = np.log1p(np.minimum(stakes, truncation / rest) * (x - rest)).cumsum(axis=1)
+        ruled_out = capital.max(axis=1, keepdims=True) > np.log(2 / alpha)
+        low, high = np.where(ruled_out, middle, low), np.where(ruled_out, high, middle)
+    return high[:, 0]
 
 
-def labels_for(widths, peer_widths):
-    """Return the labels with which the peer has these mean widths, or all that it was given."""
-    labels = PEER_STEP * np.arange(1, len(peer_widths) + 1)
-    return np.exp(np.interp(-np.log(widths), -np.log(peer_widths), np.log(labels)))
+def peer_widths(right, rng):
+    """Return confseq's mean width at each budget, with the truncation that is best there."""
+    labels = np.array([rng.permutation(right)[: PEER_BUDGETS[-1]] for _ in range(N_PEER_AUDITS)])
+
+    def width(x, truncation):
+        return np.mean(1 - sum(budgeted_lower(side, len(right), truncation) for side in (x, 1 - x)))
+
+    return [min(width(labels[:, :n], cut) for cut in (0.5, 0.75, 0.9)) for n in PEER_BUDGETS]
+
+
+def labels_for(widths, widths_of_peer):
+    """Return the labels with which the peer has these mean widths, within its budgets."""
+    return np.exp(np.interp(-np.log(widths), -np.log(widths_of_peer), np.log(PEER_BUDGETS)))
 
 
 def audit_in_waves(items, use_scores, seed):
-    """Return the accuracy's bounds at each of the `LOOKS`."""
+    """Return the accuracy's bounds at each of the `LOOKS`, told of that look and not."""
     if use_scores:
         chosen, labels = None, None
         for _ in range(LOOKS[-1] // WAVE):
@@ -62,42 +71,197 @@ def audit_in_waves(items, use_scores, seed):
     else:
         order = np.random.default_rng(seed).permutation(len(items))
         wave, design = pd.Series(order // WAVE + 1.0), {"stratified": False}
-    bounds = []
-    for n_labels in LOOKS:
+
+    def bounds(n_labels, planned):
         drawn = wave <= n_labels // WAVE
+        options = {"metrics": "accuracy", "waves": wave.where(drawn), "planned_items": planned}
         report = audit_classifier(
-            items["true"].where(drawn),
-            items["predicted"],
-            metrics="accuracy",
-            waves=wave.where(drawn),
-            **design,
+            items["true"].where(drawn), items["predicted"], **options, **design
         )
-        bounds.append(report[["lower", "upper"]].to_numpy()[0])
-    return bounds
+        return report[["lower", "upper"]].to_numpy()[0]
+
+    return [[bounds(n, n) for n in LOOKS], [bounds(n, None) for n in LOOKS]]
 
 
 def savings(folder):
+    """Count the labels that confseq, told its budget, needs for our width, over ours."""
     rng, ratios = np.random.default_rng(2027), {True: [], False: []}
-    header("population", "scores", *(f"saving at {n:,}" for n in LOOKS), "width at 1,000", "misses")
+    looks = [f"{told}: {n:,}" for told in ("planned", "not planned") for n in LOOKS]
+    header("population", "scores", *looks, "misses")
     for name in POPULATIONS:
         items = load(folder, name)
         right = (items["predicted"] == items["true"]).to_numpy(float)
-        most = min(PEER_LABELS, len(right) // PEER_STEP * PEER_STEP)
-        runs = [
-            hedged_widths(rng.permutation(right)[:most], len(right)) for _ in range(N_PEER_AUDITS)
-        ]
-        for use_scores, n_audits in (True, N_AUDITS), (False, 4 * N_AUDITS):
+        peer = peer_widths(right, rng)
+        for use_scores, n_audits in (True, N_AUDITS), (False, 3 * N_AUDITS):
             bounds = np.array([audit_in_waves(items, use_scores, seed) for seed in range(n_audits)])
-            widths = np.diff(bounds).mean(axis=0)[:, 0]
-            ratios[use_scores].append(labels_for(widths, np.mean(runs, axis=0)) / LOOKS)
+            ratios[use_scores].append(
+                labels_for(np.diff(bounds).mean(axis=0)[..., 0], peer) / LOOKS
+            )
             missed = (bounds[..., 0] > right.mean()) | (bounds[..., 1] < right.mean())
-            savings = (f"{ratio:.2f}" for ratio in ratios[use_scores][-1])
-            misses = f"{missed.any(axis=1).sum()} of {n_audits}"
-            row(name, "yes" if use_scores else "no", *savings, widths[1], misses)
+            saved = (f"{ratio:.2f}" for ratio in ratios[use_scores][-1].ravel())
+            row(name, "yes" if use_scores else "no", *saved, f"{missed.mean():.3f}")
     for use_scores, each in ratios.items():
-        by_look = (f"{ratio:.2f}" for ratio in geometric_mean(each))
-        overall = f"geometric mean {geometric_mean(np.ravel(each)):.2f}"
-        row(overall, "yes" if use_scores else "no", *by_look, "", "")
+        by_look = (f"{ratio:.2f}" for ratio in geometric_mean(each).ravel())
+        row("geometric mean", "yes" if use_scores else "no", *by_look, "")
+    for use_scores, each in ratios.items():
+        planned = np.array(each)[:, 0].ravel()
+        label = f"planned, mean {geometric_mean(planned):.2f}, median {np.median(planned):.2f}"
+        row(label, "yes" if use_scores else "no", *[""] * 7)
+
+
+def ballots_taken(draw_wave, **options):
+    """Add waves until `sequential_sum` rules the threshold out; return the ballots drawn."""
+    waves, side = [], "lower" if options["alternative"] == "greater" else "upper"
+    goal = options.pop("goal", options.get("threshold"))
+    while True:
+        waves += [draw_wave(number) for number in range(len(waves), 2 * len(waves) + 12)]
+        report = sequential_sum(np.array(waves), **options)
+        done = report[side] > goal if side == "lower" else report[side] < goal
+        if done.any():
+            return report["n_labelled"][done].min()
+
+
+def contest(margin):
+    """Return the shares of the winner, the loser and the blank ballots."""
+    return np.array([0.49 + margin / 2, 0.49 - margin / 2, 0.02])
+
+
+def polling_peers(votes, reported, wave):
+    """Return the ballots of BRAVO, judged after each wave or each ballot, and of ALPHA.
+
+    The votes are 1, 0 and 1/2. ALPHA (Stark 2023) shrinks toward the reported result with weights
+    of 100 and 1,000 ballots, and is judged after each ballot. All pay for whole waves.
+    """
+    t, before = np.arange(1, len(votes) + 1), votes.cumsum() - votes
+    share = reported[0] / reported[:2].sum()
+    bravo = np.log1p((2 * share - 1) * (2 * votes - 1)).cumsum()
+    capitals, null = (
+        [np.where(t % wave == 0, bravo, 0), bravo],
+        (BALLOTS / 2 - before) / (BALLOTS - t + 1),
+    )
+    guess = reported[0] + reported[2] / 2
+    for weight in 100, 1000:
+        least = null + (guess - 0.5) / 2 / np.sqrt(weight + t - 1)
+        eta = np.maximum((weight * guess + before) / (weight + t - 1), least)
+        capitals.append(np.log(votes * eta / null + (1 - votes) * (1 - eta) / (1 - null)).cumsum())
+    stops = [t[capital >= -np.log(RISK)].min(initial=len(t)) for capital in capitals]
+    return np.ceil(np.array(stops) / wave) * wave
+
+
+def polling_audit(truth, reported, waves, seed, with_peers):
+    """Return our ballots with hints, and then the peers' or ours without hints."""
+    rng = np.random.default_rng(seed)
+    kinds = rng.permutation(
+        np.repeat(np.arange(3, dtype=np.int8), (truth * BALLOTS).round().astype(int))
+    )
+    options = {"values": [1, -1, 0], "population_size": BALLOTS, "alternative": "greater"}
+
+    def results(wave):
+        def draw_wave(number):
+            return np.bincount(kinds[number * wave : (number + 1) * wave], minlength=3)
+
+        ours = ballots_taken(draw_wave, threshold=0, expected=reported, **options)
+        if not with_peers:
+            return ours, ballots_taken(draw_wave, goal=0, **options)
+        votes = np.array([1, 0, 0.5])[kinds[: min(200 * waves[0], BALLOTS // 4)]]
+        return ours, *polling_peers(votes, reported, wave)
+
+    return [results(each) for each in waves]
+
+
+def polling_waves(reported):
+    """Return the waves' sizes, from BRAVO's average sample number."""
+    steps = np.log(2 * reported[:2] / reported[:2].sum())
+    expected = (steps[0] / 2 - np.log(RISK)) / (reported[:2] @ steps)
+    return [round(part * expected) for part in WAVE_PARTS]
+
+
+def polling(n_audits=200):
+    """Audit contests of a million ballots, 2% of them blank, whose margins are rightly reported."""
+    peers = "BRAVO", "BRAVO in order of drawing", "ALPHA, d=100", "ALPHA, d=1000"
+    header("margin", "wave", "mean", "median", *(f"over {peer}" for peer in peers))
+    ratios = []
+    for margin in 0.02, 0.05, 0.1:
+        truth, waves = contest(margin), polling_waves(contest(margin))
+        taken = np.array(
+            [
+                polling_audit(truth, truth, waves, (margin > 0.03, margin > 0.06, run), True)
+                for run in range(n_audits)
+            ]
+        )
+        for wave, each in zip(waves, taken.swapaxes(0, 1), strict=True):
+            ratios.append(each[:, 0].mean() / each[:, 1:].mean(axis=0))
+            row(
+                f"{margin:.0%}",
+                wave,
+                round(each[:, 0].mean()),
+                round(np.median(each[:, 0])),
+                *ratios[-1],
+            )
+    row("geometric mean", "", "", "", *geometric_mean(ratios))
+
+
+def overstated(n_audits=60):
+    """Audit contests whose true margin is half the reported one, with hints and without."""
+    header("reported margin", "wave", "mean", "median", "over the mean without hints")
+    for margin in 0.02, 0.05, 0.1:
+        reported, waves = contest(margin), polling_waves(contest(margin))
+        taken = np.array(
+            [
+                polling_audit(
+                    contest(margin / 2), reported, waves, (margin > 0.03, margin > 0.06, run), False
+                )
+                for run in range(n_audits)
+            ]
+        )
+        for wave, (ours, plain) in zip(waves, taken.transpose(1, 2, 0), strict=True):
+            row(
+                f"{margin:.0%}",
+                wave,
+                round(ours.mean()),
+                round(np.median(ours)),
+                ours.mean() / plain.mean(),
+            )
+
+
+def ties(n_audits=2000):
+    """Audit tied contests that are reported as won, for 20 waves."""
+    rng = np.random.default_rng(2027)
+    header("reported margin", "wave", "certified")
+    options = {"values": [1, -1, 0], "threshold": 0, "alternative": "greater"}
+    for wave in polling_waves(contest(0.1))[::3]:
+        waves = rng.multinomial(wave, contest(0), (n_audits, 20))
+        lowest = [
+            sequential_sum(each, expected=contest(0.1), **options)["p_value"].min()
+            for each in waves
+        ]
+        row("10%", wave, np.mean(np.array(lowest) <= RISK))
+
+
+def comparison(n_audits=100):
+    """Compare ballots with their records, against Kaplan–Markov (Lindeman and Stark 2012)."""
+    rng, overstatement, inflation = np.random.default_rng(2027), np.arange(-2, 3), 1.03905
+    header(
+        "margin", "errors of one vote", *(f"over Kaplan–Markov, waves of {p:g}" for p in WAVE_PARTS)
+    )
+    for margin, rate in (0.02, 0), (0.05, 0), (0.1, 0), (0.02, 0.001), (0.02, 0.005):
+        gains = np.log1p(-overstatement / 2 / inflation) - np.log1p(-margin / 2 / inflation)
+        clean = np.ceil(-np.log(RISK) / gains[2])
+        shares = np.array([rate / 10, rate, 1 - 2.2 * rate, rate, rate / 10])
+        options = {"values": overstatement, "threshold": margin, "alternative": "less"}
+        audits = rng.choice(5, (n_audits if rate else 1, 100_000), p=shares)
+        ratios = []
+        for wave in np.ceil(np.multiply(WAVE_PARTS, clean)).astype(int):
+            ours = peer = 0
+            for kinds in audits:
+
+                def draw_wave(number, kinds=kinds, wave=wave):
+                    return np.bincount(kinds[number * wave : (number + 1) * wave], minlength=5)
+
+                ours += ballots_taken(draw_wave, expected=[0, 0, 1, 0, 0], **options)
+                peer += wave * (1 + (gains[kinds].cumsum() >= -np.log(RISK)).argmax() // wave)
+            ratios.append(ours / peer)
+        row(f"{margin:.0%}", f"{rate:.1%}", *ratios)
 
 
 def one_wave(folder):
@@ -139,7 +303,7 @@ def speed():
             tables, [(0, 0)], [(..., 0)], group_sizes=sizes
         ),
         "audit_classifier": lambda: audit_classifier(
-            true, predicted, metrics="accuracy", waves=wave
+            true, predicted, metrics="accuracy", waves=wave, stratified=True
         ),
     }
     peer = None
@@ -152,6 +316,15 @@ def speed():
     for name, call in calls.items():
         ours = seconds(call)
         row(name, duration(ours), times(peer / ours) if peer else "")
+
+    header("2,000 labels in ten waves", "time")
+    for n_classes, report, n_models in (100, audit_classifier, 1), (20, compare_classifiers, 2):
+        true, wave = rng.integers(n_classes, size=10**5), rng.permutation(10**5) // 200 + 1.0
+        errors = rng.integers(n_classes, size=(n_models, 10**5))
+        models = np.where(rng.random(errors.shape) < 0.8, true, errors)
+        true, wave = np.where(wave <= 10, [true, wave], np.nan)
+        call = partial(report, true, *models, waves=wave, stratified=True)
+        row(f"{report.__name__}, {n_classes} classes", duration(seconds(call)))
 
     header("waves", "strata", "sequential_sum", "sequential_ratio")
     for n_waves, n_strata in (20, 10), (200, 10), (2000, 10), (20, 100), (20, 1000):
@@ -196,4 +369,8 @@ SECTIONS = {
     "wave-forecasts": forecasts,
     "waves": savings,
     "one-wave": one_wave,
+    "ballot-polling": polling,
+    "ballot-overstated": overstated,
+    "ballot-ties": ties,
+    "ballot-comparison": comparison,
 }

@@ -8,10 +8,11 @@ Universal inference. PNAS 117, 16880-16890, section 8).
 """
 
 import numpy as np
-from scipy.special import betaln, logsumexp
+from scipy.special import betaln
 
 from ..._data.tally import Tally
-from ..._numerics.arrays import Array, batches
+from ..._numerics.arrays import Array, batches, sum_by
+from .factors import log_choose
 
 _LEVEL = 1e-6
 # Where continuous values are cut, as parts of their range; skewed ones lie near an end.
@@ -29,7 +30,7 @@ def check_waves_agree(tally: Tally) -> None:
     for part in batches(len(tally), tally.waves[:, :, 0].size):
         evidence = _log_evidence(tally[part])
         if evidence.max() > np.log(len(tally) / _LEVEL):
-            alone, wave = divmod(int(evidence.max(axis=1).argmax()), n_waves)
+            alone, wave = divmod(int(evidence.max(axis=0).argmax()), n_waves)
             culprit = f"Wave {wave + 1} differs" if alone else f"The waves after {wave + 1} differ"
             raise ValueError(
                 f"{culprit} from the others by more than random samples of one population would "
@@ -40,7 +41,7 @@ def check_waves_agree(tally: Tally) -> None:
 
 
 def _log_evidence(tally: Tally) -> Array:
-    """Return each rival's weighted evidence: the waves up to each, and then each wave alone."""
+    """Return (quantities, rivals): those set apart the waves up to each, then each wave alone."""
     assert tally.waves is not None
     drawn = tally.waves.sum(axis=1, keepdims=True)
     if tally.continuous:
@@ -49,17 +50,32 @@ def _log_evidence(tally: Tally) -> Array:
         hits = np.stack(below, axis=1)
     else:
         hits = tally.waves.cumsum(axis=1)[:, :-1]
-    k, n = hits.sum(axis=0), drawn.sum(axis=0)
+    k, n = np.broadcast_arrays(hits.sum(axis=0), drawn.sum(axis=0))
+    # A stratum whose items all lie on one side of the cut is no evidence, and counts as none.
+    cut, quantity, stratum = mixed = np.nonzero((k > 0) & (k < n))
+    n_plain = np.count_nonzero(((k == 0) | (k == n)) & tally.uncertain, axis=-1)
+    hits, drawn, k, n = (
+        hits[:, cut, quantity, stratum],
+        drawn[:, 0, quantity, stratum],
+        k[mixed],
+        n[mixed],
+    )
     own_k, own_n = (np.concatenate([each.cumsum(axis=0), each]) for each in (hits, drawn))
-    orders = -np.log1p(n) - betaln(k + 1, n - k + 1)
-    ratios = _log_jeffreys(own_k, own_n) + _log_jeffreys(k - own_k, n - own_n) + orders
+    ratios = (
+        _log_jeffreys(own_k, own_n) + _log_jeffreys(k - own_k, n - own_n) + log_choose(k, n - k)
+    )
     # Each stratum has changed or not, with even odds or with those of a single stratum.
-    by_odds = [
-        np.logaddexp(np.log1p(-changed), np.log(changed) + ratios).sum(axis=-1)
-        for changed in (1 / 2, 1 / (1 + n.shape[-1]))
-    ]
-    wave = np.tile(np.arange(1, len(drawn) + 1), 2)[:, None]
-    return logsumexp(by_odds, axis=(0, 2)) - np.log(2 * len(k) * 2 * wave * (wave + 1))
+    by_odds = []
+    for changed in 1 / 2, 1 / (1 + tally.counts.shape[-1]):
+        factors = np.logaddexp(np.log1p(-changed), np.log(changed) + ratios)
+        products = sum_by(cut * len(tally) + quantity, factors.T, n_plain.size).reshape(
+            *n_plain.shape, -1
+        )
+        by_odds.append(products + n_plain[..., None] * np.log1p(-changed))
+    wave = np.tile(np.arange(1, len(drawn) + 1), 2)
+    return np.logaddexp.reduce(np.concatenate(by_odds)) - np.log(
+        2 * len(n_plain) * 2 * wave * (wave + 1)
+    )
 
 
 def _log_jeffreys(k: Array, n: Array) -> Array:

@@ -3,119 +3,204 @@
 A wave's bets may use how many items it draws and what earlier waves showed, but not its own items.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._numerics.arrays import Array
+from ..._data.claim import Claim
+from ..._numerics.arrays import Array, total
+from .bettors import (
+    BELIEVED_PARTS,
+    CAPITAL,
+    MULTIPLES,
+    PLANNED_MULTIPLE,
+    believes,
+    log_starting_capital,
+    normal_distance,
+)
 from .factors import TINY, best_centre, stake_per_item
+from .guess import Allocation, Guess, as_shares, believed_guess
 from .history import History, over_strata
 
-# These constants were tuned for width on simulated classifiers, with accuracies of 0.55 to 0.995
-# and up to 20 waves of 50 to 400 labels.
-#
-# Each bettor stakes a multiple of what would be best for stopping after one wave, so the one with
-# 1/4 does best after 16 waves. The first is bold: it bets on seeing no low item at all. They
-# share a capital of 1.
-MULTIPLES = 2.0 ** np.array([20, 4, 1.75, 0, -1, -2, -3, -4.5, -6.5, -9])
-CAPITAL = np.array([0.025, 0.01, 0.025, 0.22, 0.49, 0.16, 0.045, 0.015, 0.007, 0.003])
-_LEAST_WAVE = 50  # Smaller waves aim at stopping when waves of this size would.
-_PRIOR_ITEMS = 8  # The weight of a guess at a stratum's shares.
+# Tuned with the bettors' capital, on the same simulated classifiers.
 _BLIND_VARIANCE = 0.1  # Without data or a guess: the variance, over the squared range.
 _BLIND_RISK = 0.85  # And the part of its capital that one item may then cost the bold bettor.
 _LEAST_CENTRE_FREE = 3  # Fewer draws do better with a guessed centre.
+# On a ratio, a new team starts at these bettors. Each team aims at one ratio, to save time.
+_TEAMS = 3, 4, 5
 
 
-@dataclass(frozen=True)
-class Bets:
-    """What each bettor does in each wave.
+class Bets(NamedTuple):
+    """What each bettor, on the first axis, does in each wave.
 
     Attributes
     ----------
-    total : ndarray
-        The stakes so far, which are the same for all strata.
-    stakes : ndarray
-        This wave's stake on each stratum's total; 0 where the wave skips the stratum.
-    owed : ndarray
-        The part of `total` that a skipped stratum carries over to its next draw.
-    centres : ndarray
-        The guesses at a typical value.
-    centre_free : bool ndarray
-        Where the wave's own items far outnumber those that a centre could be guessed from.
+    log_capital : ndarray of shape (bettors, quantities)
+        What it starts with.
+    total : ndarray of shape (bettors, waves, quantities)
+        Its stakes so far, which are the same for all strata.
+    centres : ndarray of shape (bettors, waves, quantities, entries)
+        Its guess at a typical value, for each of the history's entries.
+    stakes : ndarray of shape (bettors, waves, quantities, entries)
+        Its stake on the entry's stratum, which includes those of waves that skipped it.
+    centre_free : bool ndarray of shape (waves, quantities, strata)
+        Where a wave's own items far outnumber those that a centre could be guessed from.
+    n_learners : int
+        The first bettors use no centre there. The others believe the guess.
     """
 
+    log_capital: Array
     total: Array
-    stakes: Array
-    owed: Array
     centres: Array
+    stakes: Array
     centre_free: Array
-
-    def __getitem__(self, quantities: Array) -> "Bets":
-        return Bets(*(array[..., quantities, :] for array in vars(self).values()))
+    n_learners: int
 
 
-@dataclass(frozen=True)
-class Guess:
-    """Each stratum's `shares` as guessed before each wave, and the waves that had no clue."""
+def place_bets(
+    history: History,
+    guess: Guess,
+    claim: Claim,
+    above: Array,
+    below: Array | None,
+    threshold: Array,
+) -> Bets:
+    """Choose the bets against a low total of `above`, or a low ratio of it to that of `below`."""
+    allocation = Allocation(history)
+    span = history.value_range(above) if below is None else _widest_range(history, above, below)
+    likely = _Outlook(allocation, guess, _residuals(history, guess.shares, above, below), span)
 
-    shares: Array
-    blind: Array
+    def team(multiples: Array, horizon: Array) -> tuple[Array, Array, Array]:
+        """Aim at `multiples` of the distance that a sample with this `horizon` could rule out."""
+        outlook, errors = likely, normal_distance(claim) * multiples[:, None, None, None]
+        bold = errors == normal_distance(claim) * MULTIPLES[0]
+        if below is not None:
+            # The stake at the likely ratio shows which lower one it is best against.
+            shares = likely.tilted(likely.stakes(errors[:1] * likely.error(horizon), bold[:1]))
+            outlook = _Outlook(allocation, guess, _residuals(history, shares, above, below), span)
+        return outlook.bets(outlook.stakes(errors * outlook.error(horizon), bold))
 
-    @classmethod
-    def before_each_wave(cls, history: History, expected: Array | None) -> "Guess":
-        """Shrink the earlier waves' shares toward `expected`, or else toward all strata's."""
-        even = _shares(history.possible * 1.0)
-        pooled = over_strata(history.earlier)
-        prior = _shares((pooled + even if expected is None else expected) * history.possible)
-        # No kind is taken for rarer than the sample could show.
-        floor = even / (over_strata(history.so_far).sum(axis=0) + 1)
-        # The ends of a continuous range are a far worse guess than even shares of a few kinds.
-        weight = 1 if history.continuous else _PRIOR_ITEMS
-        shares = _shares(_shares(history.earlier + weight * prior) + floor)
-        return cls(shares, blind=(pooled.sum(axis=0) == 0) & (expected is None))
+    teams = [
+        team(some, allocation.usual_wave)
+        for some in np.split(MULTIPLES, () if below is None else _TEAMS)
+    ]
+    if claim.planned_items is not None:
+        teams.append(team(PLANNED_MULTIPLE, allocation.of_all(claim.planned_items)))
+    n_learners, distance = sum(len(so_far) for so_far, _, _ in teams), np.zeros(len(threshold))
+    if believes(claim):
+        values = above if below is None else above - threshold[:, None] * below
+        belief = _Outlook(allocation, believed_guess(history, guess), values, span)
+        distance = total(history.sizes * belief.mean[0]) - (threshold if below is None else 0)
+        distances = np.multiply.outer(BELIEVED_PARTS, np.maximum(distance, 0))
+        teams.append(belief.bets(belief.stakes(distances[:, None, :, None])))
 
-
-def place_bets(history: History, guess: Guess, values: Array, span: Array, level: float) -> Bets:
-    """Choose the bets against low totals of `values`, whose range in each stratum is `span`."""
-    drawn, left = history.drawn, history.left
-    total = _wave_stakes(history, guess, values, span, level).cumsum(axis=0)
-    placed = np.maximum.accumulate(np.where(drawn > 0, total, 0), axis=0)
-    stakes = np.diff(placed, axis=0, prepend=0)
-    per_item = stake_per_item(stakes, drawn, left)
-    centres = best_centre(guess.shares, values, history.least_value(values), per_item)
-    outnumber = (drawn >= _LEAST_CENTRE_FREE) & (drawn > 2 * history.earlier.sum(axis=0))
-    return Bets(total, stakes, total - placed, centres, outnumber & (left > 0))
-
-
-def _wave_stakes(history: History, guess: Guess, values: Array, span: Array, level: float) -> Array:
-    """Return the distance that each bettor aims to rule out, over the wave's variance."""
-    drawn, left = history.drawn, history.left
-    so_far = drawn.cumsum(axis=0)
-    n_wave, n_so_far = over_strata(drawn), over_strata(so_far)
-    mean = (guess.shares * values).sum(axis=0)
-    spread = (guess.shares * (values - mean) ** 2).sum(axis=0)
-    spread = np.where(guess.blind, _BLIND_VARIANCE * span**2, spread)
-
-    # A skipped stratum will have to catch up, so it counts as drawn at its rate so far.
-    so_far = np.maximum(so_far, 0.5)
-    rate = np.where(drawn > 0, drawn, so_far * np.maximum(n_wave, 1) / np.maximum(n_so_far, 1))
-    variances = spread * left * (left + drawn) / rate
-    variance = np.maximum(over_strata(variances), TINY)
-
-    largest = np.maximum(np.maximum.accumulate(n_wave, axis=0), _LEAST_WAVE)
-    wave_size = np.sqrt(largest[:1] * largest)  # Waves that grow foretell a longer audit.
-    typical = over_strata(spread * left * (left + so_far) / so_far) * n_so_far / wave_size
-    distance = MULTIPLES[:, None, None] * np.sqrt(-2 * np.log(level) * typical)
-    stakes = np.where(n_wave > 0, distance / variance, 0)
-
-    # Those stakes are best for normal data. Where low items are rare, one of them could cost the
-    # whole capital, so the stake is held below that, as it is in the best bet on a Poisson count.
-    fall = np.where(guess.blind, span, mean - history.least_value(values))
-    risk = stakes * over_strata(variances * fall * left / np.maximum(drawn, 1)) / variance
-    restraint = np.where(guess.blind, 1, 1 + risk)
-    restraint[:, 0] = np.where(guess.blind[:, 0], 1 + risk[:, 0] / _BLIND_RISK, restraint[:, 0])
-    return stakes / restraint
+    so_far, centres, stakes = (np.concatenate(parts) for parts in zip(*teams, strict=True))
+    drawn = history.drawn
+    outnumber = (drawn >= _LEAST_CENTRE_FREE) & (drawn > 2 * (history.so_far - drawn))
+    centre_free = outnumber & (history.left > 0) & history.uncertain
+    log_capital = log_starting_capital(CAPITAL, claim, distance > 0)
+    return Bets(log_capital, so_far, centres, stakes, centre_free, n_learners)
 
 
-def _shares(counts: Array) -> Array:
-    return counts / np.maximum(counts.sum(axis=0), TINY)
+class _Outlook:
+    """What a `guess` says of each wave's estimate of the total of `values`."""
+
+    def __init__(self, allocation: Allocation, guess: Guess, values: Array, span: Array) -> None:
+        self.history, self.guess = allocation.history, guess
+        self.least = self.history.least_value(values)
+        self.mean = np.einsum("k...,k...", guess.shares, values)
+        self.deviations = values - self.mean
+        self.squares = guess.shares * self.deviations**2
+        self.item_variance = self.squares.sum(axis=0) * self.history.uncertain
+        self.spread = np.where(guess.blind, _BLIND_VARIANCE * span**2, self.item_variance)
+
+        variances = self.spread * allocation.this_wave
+        self.variance = over_strata(variances) * (allocation.n_wave > 0)
+        # What one low item takes from the estimate, on average over the strata that matter.
+        fall = np.where(guess.blind, span, abs(self.mean - self.least)) * allocation.item_weight
+        self.fall = over_strata(variances * fall) / np.maximum(self.variance, TINY)
+
+    def error(self, horizon: Array) -> Array:
+        """Return the standard error of the total, given one of the allocation's weights."""
+        return np.sqrt(over_strata(self.spread * horizon))
+
+    def stakes(self, distances: Array, bold: Array | float = 0.0) -> Array:
+        """Return each wave's stake that is best against a total lower by these `distances`."""
+        stakes = distances / np.where(self.variance > 0, self.variance, np.inf)
+        # That is best for normal data. Where low items are rare, one of them could cost the whole
+        # capital, so the stake is held below that, as it is in the best bet on a Poisson count.
+        restraint = np.where(self.guess.blind, bold / _BLIND_RISK, 1)
+        return (stakes / (1 + stakes * self.fall * restraint))[..., 0]
+
+    def tilted(self, stakes: Array) -> Array:
+        """Return the shares against which one bettor's `stakes` are the best."""
+        history = self.history
+        (own,) = _since(stakes.cumsum(axis=1), history.last_draw) * (history.drawn > 0)
+        per_item = stake_per_item(own, history.drawn, history.left)
+        centre = best_centre(self.least - self.mean, 0.0, self.item_variance, per_item)
+        return as_shares(
+            self.guess.shares / np.maximum(1 + per_item * (self.deviations - centre), 1e-9)
+        )
+
+    def bets(self, stakes: Array) -> tuple[Array, Array, Array]:
+        """Return the stakes so far, and the centre and stake at each of the history's entries."""
+        history, so_far = self.history, stakes.cumsum(axis=1)
+        third = np.einsum("k...,k...", self.squares, self.deviations)
+        drawn, left, last, least, mean, variance, third = map(
+            history.at_entries,
+            (
+                history.drawn,
+                history.left,
+                history.last_draw,
+                self.least,
+                self.mean,
+                self.item_variance,
+                third,
+            ),
+        )
+        # The lower of two values that would have these three moments.
+        skew = third / np.maximum(2 * variance, TINY)
+        low = mean + skew - np.sqrt(variance + skew**2)
+        own = _since(so_far, last)
+        per_item = stake_per_item(own, drawn, left)
+        centres = best_centre(low, mean, variance, per_item)
+        return so_far, np.minimum(centres, least + 1 / np.maximum(per_item, TINY)), own
+
+
+def _since(so_far: Array, wave: Array) -> Array:
+    """Return what stakes (bettors, waves, quantities) have gained since each `wave`, from 1."""
+    n_bettors, _, n_quantities = so_far.shape
+    from_zero = np.concatenate([0 * so_far[:, :1], so_far], axis=1).reshape(n_bettors, -1)
+    return so_far[..., None] - from_zero.take(
+        wave * n_quantities + np.arange(n_quantities)[:, None], axis=1
+    )
+
+
+def _residuals(history: History, shares: Array, above: Array, below: Array | None) -> Array:
+    """Return ``above - ratio × below``, at the ratio that these `shares` of the rest would give."""
+    if below is None:
+        return above
+    cells = history.earlier + shares * (history.left + history.drawn)
+    top, bottom = (np.einsum("kwqs,kqs->wq", cells, side[:, 0]) for side in (above, below))
+    return (
+        above - np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)[..., None] * below
+    )
+
+
+def _widest_range(history: History, above: Array, below: Array) -> Array:
+    """Without a clue to the ratio, a stake that suits one end of its range could ruin the other."""
+    extremes, unit = ratio_extremes(above, below)
+    spans = [history.value_range(above - r[:, None] * below) for r in extremes.clip(-unit, unit)]
+    return np.maximum(*spans)
+
+
+def ratio_extremes(above: Array, below: Array) -> tuple[Array, Array]:
+    """Return the least and the most that any mix of the kinds makes each ratio, and its unit."""
+    others = 0, 1, 3
+    tops, bottoms = (abs(values).max(axis=others) for values in (above, below))
+    unit = np.divide(tops, bottoms, out=np.ones(len(tops)), where=tops * bottoms > 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        own = above / below
+    return np.nan_to_num(
+        [np.fmin.reduce(own, others), np.fmax.reduce(own, others)], posinf=np.inf, neginf=-np.inf
+    ), unit

@@ -2,46 +2,82 @@
 
 import numpy as np
 
-from ..._numerics.arrays import Array
-from .bets import CAPITAL, Bets
-from .factors import TINY, log_centre_free, log_centred
+from ..._numerics.arrays import Array, sum_by, total
+from .bets import Bets
+from .factors import TINY, log_centre_free, log_penalty, stake_per_item
 from .history import History
 
-# Counts times bettors in one batch; more would leave the processor's cache.
-VALUES_AT_ONCE = 1 << 17
 _NEWTON_STEPS = 4
 
 
-def log_capital(history: History, bets: Bets, values: Array) -> Array:
-    """Return the log capital (waves, bettors, quantities) against a total of 0.
+class Capital:
+    """The capital that some bets have, for any values of the kinds: equation (3) of the manual."""
 
-    Against another total, it is less by that total times ``bets.total``.
-    """
-    counts, left, least = history.counts, history.left, history.least_value(values)
-    gains = log_centred(counts, values, least, left, bets.stakes, bets.centres)
-    wave, _, quantity, stratum = np.nonzero(bets.centre_free)
-    if len(wave):
-        gains[wave, :, quantity, stratum] = log_centre_free(
-            counts[:, wave, 0, quantity, stratum, None],
-            values[:, 0, 0, quantity, stratum, None],
-            least[0, 0, quantity, stratum, None],
-            left[wave, 0, quantity, stratum, None],
-            bets.stakes[wave, :, quantity, stratum],
+    def __init__(self, history: History, bets: Bets) -> None:
+        self.history, self.bets = history, bets
+        count = history.entries.counts
+        drawn, left, free = map(history.at_entries, (history.drawn, history.left, bets.centre_free))
+        stakes = bets.stakes * (count > 0)
+        stakes[: bets.n_learners] *= ~free
+        self.per_item = stake_per_item(stakes, drawn, left) * (left > 0)
+        self.weights = stakes * (count * (drawn + left) / np.maximum(drawn, 1))
+        self.free = free & (count > 0)
+
+    def log(self, values: Array, quantities: Array) -> Array:
+        """Return the log capital (bettors, waves, quantities) against a total of 0.
+
+        The `values` are those of these `quantities`, which may repeat. Against another total, the
+        result is less by that total times ``bets.total``.
+        """
+        history, bets = self.history, self.bets
+        count, kind, stratum = (array[:, quantities] for array in history.entries)
+        own = np.arange(len(quantities))[:, None]
+        least = history.least_value(values, quantities)[0]
+        floor = least[own, stratum]
+        excess = values[kind, 0, own, stratum] - floor
+        centres, per_item, weights, so_far = (
+            array.take(quantities, axis=2)
+            for array in (bets.centres, self.per_item, self.weights, bets.total)
         )
-    gains += bets.stakes * (history.earlier * values).sum(axis=0)
-    owed = (bets.owed * history.least_totals(values)).sum(axis=-1)
-    return np.log(CAPITAL)[:, None] + gains.sum(axis=-1).cumsum(axis=0) + owed
+        gains = np.einsum("...e,...e", log_penalty(excess, centres - floor, per_item), count)
+        gains += np.einsum("...e,...e", weights, excess)
+        gains[: bets.n_learners] += self._centre_free(count, excess, stratum, quantities)
+        seen = total(count * excess)
+        least_total = total(history.sizes[quantities] * least) + seen.cumsum(axis=0)
+        gains = (gains - so_far * seen).cumsum(axis=1) + so_far * least_total
+        return bets.log_capital[:, None, quantities] + gains
+
+    def _centre_free(self, count: Array, excess: Array, stratum: Array, quantities: Array) -> Array:
+        """Add up the estimates without a centre, as (bettors, waves, quantities)."""
+        n_waves, n_quantities, _ = count.shape
+        shape = self.bets.n_learners, n_waves, n_quantities
+        # A stratum whose items are all worth the least has the estimate 1.
+        wave, own, entry = at = np.nonzero(self.free[:, quantities] & (excess > 0))
+        if not len(wave):
+            return np.zeros(shape)
+        # Gather each stratum's entries, which are adjacent, after one for its least value.
+        row = wave * n_quantities + own
+        _, first, cell = np.unique(row + 1j * stratum[at], return_index=True, return_inverse=True)
+        rank = np.arange(len(cell)) - first[cell] + 1
+        counts, excesses = np.zeros((2, rank.max() + 1, 1, len(first)))
+        counts[rank, 0, cell], excesses[rank, 0, cell] = count[at], excess[at]
+        wave, own, entry = wave[first], own[first], entry[first]
+        where = wave, quantities[own], stratum[wave, own, entry]
+        counts[0] = self.history.drawn[where] - counts.sum(axis=0)
+        stakes = self.bets.stakes[: shape[0], wave, quantities[own], entry]
+        estimates = log_centre_free(counts, excesses, self.history.left[where], stakes)
+        return sum_by(row[first], estimates.T, n_waves * n_quantities).T.reshape(shape)
 
 
 def crossing(intercepts: Array, slopes: Array, level: float) -> Array:
-    """Solve ``Σ exp(intercepts - slopes × x) = 1 / level`` over axis 1, from below."""
+    """Solve ``Σ exp(intercepts - slopes × x) = 1 / level`` over the first axis, from below."""
     intercepts, slopes = intercepts + np.log(level), np.maximum(slopes, TINY)
-    x = (intercepts / slopes).max(axis=1, keepdims=True)
-    reached = np.isfinite(x)
-    intercepts, x = np.where(reached, intercepts, 0), np.where(reached, x, 0)
+    x = (intercepts / slopes).max(axis=0)
+    solvent = np.isfinite(x)
+    intercepts, x = np.where(solvent, intercepts, 0), np.where(solvent, x, 0)
     for _ in range(_NEWTON_STEPS):  # The log of the sum is convex, so no step overshoots.
         terms = np.exp(np.minimum(intercepts - slopes * x, 0))
-        capital = np.maximum(terms.sum(axis=1, keepdims=True), 1)
-        fall = np.maximum((terms * slopes).sum(axis=1, keepdims=True), TINY)
+        capital = np.maximum(terms.sum(axis=0), 1)
+        fall = np.maximum((terms * slopes).sum(axis=0), TINY)
         x = x + capital * np.log(capital) / fall
-    return np.where(reached, x, -np.inf)[:, 0]
+    return np.where(solvent, x, -np.inf)

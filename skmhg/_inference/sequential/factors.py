@@ -15,8 +15,8 @@ from ..._numerics.special import factorial_remainder
 
 _NEWTON_STEPS = 4
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(20)
-# How far the integral reaches below and above its mode, in widths of the peak.
-_REACH = 5, 8
+# The integral's limits below and above its mode, in widths of the peak.
+_LIMITS = 5, 8
 # Taken off the integral's logarithm. It exceeds the rule's error against exact arithmetic.
 _QUADRATURE_ERROR = 1e-4
 TINY = 1e-100
@@ -27,55 +27,49 @@ def stake_per_item(stake: Array, drawn: Array, left: Array) -> Array:
     return stake * ((left + (drawn + 1) / 2) / np.maximum(drawn, 1))
 
 
-def tilt(shares: Array, values: Array, least: Array, per_item: Array) -> Array:
-    """Return the shares against which this stake is the best, if the true ones are `shares`."""
-    gaps = per_item * np.maximum(values - least, 0)
-    tilted = shares / (_unit_root(shares, gaps) + gaps)
-    return tilted / np.maximum(tilted.sum(axis=0), TINY)
+def best_centre(low: Array, mean: Array | float, variance: Array, per_item: Array) -> Array:
+    """Return the centre that maximises the expected `log_penalty`.
 
-
-def best_centre(shares: Array, values: Array, least: Array, per_item: Array) -> Array:
-    """Return the centre that maximises the expected `log_centred`, if the `shares` are right."""
-    centre = (tilt(shares, values, least, per_item) * values).sum(axis=0)
-    return np.minimum(centre, least + 1 / np.maximum(per_item, TINY))
-
-
-def log_centred(
-    counts: Array, values: Array, least: Array, left: Array, stake: Array, centre: Array
-) -> Array:
-    """Return the log of an estimate that loses with the items' distances from a `centre`.
-
-    It is the stake times the expansion estimate, plus ``log(1 + z) - z`` for each item, where
-    ``z`` is the item's stake times its distance.
+    That is for items of two values, of which `low` is the lower, with this mean and variance.
     """
-    drawn = counts.sum(axis=0)
-    per_item = np.where(left > 0, stake_per_item(stake, drawn, left), 0)
+    fall = np.maximum(mean - low, TINY)
+    gap = 1 + per_item * (fall + variance / fall)
+    return low + 2 * fall / (gap + np.sqrt(np.maximum(gap * gap - 4 * per_item * fall, 0)))
 
-    def penalty(distances: Array) -> Array:
-        z = np.where(counts > 0, np.maximum(distances, -1), 0)
+
+def log_penalty(excess: Array, centre: Array, per_item: Array) -> Array:
+    """Return ``log(1 + z) - z``, where ``z`` is an item's stake times its distance from a centre.
+
+    The stake times the expansion estimate, plus this for each item, is the log of one estimate.
+    The item's `excess` and the `centre` are measured from the least possible value.
+    """
+
+    def penalty(z: Array) -> Array:
         with np.errstate(divide="ignore"):
-            return (counts * (np.log1p(z) - z)).sum(axis=0)
+            return np.log1p(np.maximum(z, -1)) - z
 
-    distances = per_item * (values - centre)
-    loss = penalty(distances)
-    # A ratio's values fall as the search goes on, and the centre must follow the least of them.
-    # Taking the worse of the two centres keeps the result concave and monotone.
-    excess = per_item * (centre - least) - 1
-    if (excess > 0).any():
-        loss = np.minimum(loss, penalty(distances + np.maximum(excess, 0)))
-    expansion = (counts * values).sum(axis=0) * (drawn + left) / np.maximum(drawn, 1)
-    return stake * expansion + loss
+    z = per_item * (excess - centre)
+    # A ratio's values fall as the search goes on, and the centre must stay within one stake of the
+    # least of them. Taking the worse of the two centres keeps the result concave and monotone.
+    result, followed = penalty(z), per_item * excess - 1
+    for bettor in np.flatnonzero((followed > z).reshape(len(z), -1).any(axis=1)):
+        np.minimum(
+            result[bettor], penalty(np.maximum(z[bettor], followed[bettor])), out=result[bettor]
+        )
+    return result
 
 
-def log_centre_free(counts: Array, values: Array, least: Array, left: Array, stake: Array) -> Array:
+def log_centre_free(counts: Array, excess: Array, left: Array, stake: Array) -> Array:
     """Return the log of an estimate that needs no centre, but several draws and an item `left`.
 
-    With ``y = exp(stake × (value - least)) - 1``, the target is the product of ``1 + y`` over
-    the stratum: a sum over its subsets. This is the Horvitz–Thompson estimate of that sum,
-    written as an integral whose cost does not depend on the number drawn.
+    The total is that of each item's `excess` over the least possible value. With
+    ``y = exp(stake × excess) - 1``, the target is the product of ``1 + y`` over the stratum: a sum
+    over its subsets. This is the Horvitz–Thompson estimate of that sum, written as an integral
+    whose cost does not depend on the number drawn.
     """
-    drawn = counts.sum(axis=0)
-    gaps = stake * np.maximum(values - least, 0)
+    gaps = stake * excess
+    if len(counts) == 2 and counts[1].max() <= len(_NODES) and not excess[0].any():
+        return _log_subset_sum(counts[1], counts.sum(axis=0), left, gaps[1])
     odds = _unit_root(counts * np.exp(-gaps) / left, -np.expm1(-gaps))
     mode = left * np.log1p(odds)
 
@@ -83,8 +77,8 @@ def log_centre_free(counts: Array, values: Array, least: Array, left: Array, sta
     slope = (counts * kind_odds).sum(axis=0) / left - 1  # 0, unless the mode is at 0.
     curvature = (counts * kind_odds * (1 + kind_odds)).sum(axis=0) / left**2
     width = 1 / np.sqrt(curvature + slope**2)
-    start = np.maximum(mode - _REACH[0] * width, 0)
-    half = (mode + _REACH[1] * width - start) / 2
+    start = np.maximum(mode - _LIMITS[0] * width, 0)
+    half = (mode + _LIMITS[1] * width - start) / 2
 
     u = start + np.multiply.outer(_NODES + 1, half)
     log_integrand = -u
@@ -92,8 +86,23 @@ def log_centre_free(counts: Array, values: Array, least: Array, left: Array, sta
         log_integrand += count * np.log(-np.expm1(-gap - u / left))
     peak = log_integrand.max(axis=0)
     integral = half * np.tensordot(_WEIGHTS, np.exp(log_integrand - peak), 1)
-    certain = (counts * values).sum(axis=0) + left * least
-    return stake * certain + _log_choose(drawn, left) + peak + np.log(integral) - _QUADRATURE_ERROR
+    drawn, own = counts.sum(axis=0), (counts * gaps).sum(axis=0)
+    return own + log_choose(drawn, left) + peak + np.log(integral) - _QUADRATURE_ERROR
+
+
+def _log_subset_sum(n_high: Array, drawn: Array, left: Array, gap: Array) -> Array:
+    """Add up that estimate term by term, which is faster for a few high items of one value."""
+    j = np.arange(n_high.max() + 1)[:, None, None]
+    within = np.minimum(j, n_high)
+    log_weights = (
+        log_choose(within, n_high - within)
+        + log_choose(within, drawn + left - within)
+        - log_choose(within, drawn - within)
+    )
+    log_y = gap + np.log(np.maximum(-np.expm1(-gap), TINY))
+    terms = np.where(j > n_high, -np.inf, log_weights) + j * log_y
+    peak = terms.max(axis=0)
+    return peak + np.log(np.exp(terms - peak).sum(axis=0))
 
 
 def _unit_root(weights: Array, offsets: Array) -> Array:
@@ -107,8 +116,10 @@ def _unit_root(weights: Array, offsets: Array) -> Array:
     return root
 
 
-def _log_choose(drawn: Array, left: Array) -> Array:
+def log_choose(drawn: Array, left: Array) -> Array:
     """Return ``log C(drawn + left, drawn)``, accurately however large `left` is."""
-    entropy = drawn * np.log1p(left / drawn) + left * np.log1p(drawn / left)
-    remainders = factorial_remainder(np.array([drawn + left, drawn, left]))
+    entropy = drawn * np.log1p(left / np.maximum(drawn, 1)) + left * np.log1p(
+        drawn / np.maximum(left, 1)
+    )
+    remainders = [factorial_remainder(each) for each in (drawn + left, drawn, left)]
     return entropy + remainders[0] - remainders[1] - remainders[2]
