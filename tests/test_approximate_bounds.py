@@ -389,3 +389,18 @@ def test_a_share_that_is_mostly_a_guess_has_no_estimate():
     tally = tally_of([found, [0, 50, 50] - found], [1500, 1950, 7950], by_kind(1, 0), 1)
     guess = np.broadcast_to([[[0.9], [0.05]], [[0.1], [0.95]]], tally.counts.shape)
     assert np.isnan(point_estimates(replace(tally, guess=guess))[0]).tolist() == [True, False]
+
+
+def test_a_denominator_that_varies_in_the_sample_is_not_known_from_its_ends():
+    weights = np.tile([1.0, 9.0], 20)
+    tally = continuous((weights * (np.arange(40) < 20))[:, None], 0, 20, 1e9)
+    tally = replace(tally, denominator=by_kind(*weights, 20, 20))
+    lower, upper = tally_bounds(tally, Claim(0.05))[0][0]
+    assert 0.2 < lower < 0.4 < 0.6 < upper < 0.8
+
+
+def test_a_ratio_with_a_known_denominator_has_no_estimate_where_its_sum_has_none():
+    # Only the last two strata are uncertain, and the larger of those has no label.
+    values = by_kind(1, -1) * [0, 1, 1]
+    tally = tally_of([[[50, 6, 0]], [[0, 4, 0]]], [9000, 90, 900], values, 1)
+    assert np.isnan(point_estimates(tally)[0][0])

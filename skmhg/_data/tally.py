@@ -163,7 +163,12 @@ class Tally:
         """Each ratio's total below the line where that is certain, and else 0."""
         assert self.denominator is not None
         least = self.least(self.denominator)
-        return np.where(least == self.most(self.denominator), least, 0)
+        known = least == self.most(self.denominator)
+        if self.continuous:
+            # The ends bound the other units' worth, but those vary as the sampled ones do.
+            differs = (self.counts > 0) & (self.denominator != self.highest(self.denominator))
+            known &= ~(differs & (self.expanded > 0)).any(axis=(0, 2))
+        return np.where(known, least, 0)
 
     @cached_property
     def condensed(self) -> "Tally":

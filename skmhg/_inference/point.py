@@ -34,23 +34,25 @@ def point_estimates(tally: Tally) -> tuple[Array, Array, Array]:
 def unfounded(tally: Tally) -> Array:
     """Mark the estimates that rest more on strata without a label than on the others.
 
-    Those strata then hold most of a sum's uncertain items, most of a ratio's estimated denominator,
-    or most of the estimated numerator of a share.
+    Those strata then hold most of the uncertain items of a sum (or of a ratio whose denominator is
+    known), most of a ratio's estimated denominator, or most of the estimated numerator of a share.
     """
     if tally.sampled.all():
         return np.zeros(len(tally), dtype=bool)
     guessed = (tally.sampled == 0) & tally.uncertain
+    at_stake = (tally.sampled + tally.expanded) * tally.uncertain
+    as_sum = 2 * total(at_stake * guessed) > total(at_stake)
+    as_sum &= tally.most(tally.numerator) > tally.least(tally.numerator)
     if tally.denominator is None:
-        at_stake = (tally.sampled + tally.expanded) * tally.uncertain
-        is_open = tally.most(tally.numerator) > tally.least(tally.numerator)
-        return is_open & (2 * total(at_stake * guessed) > total(at_stake))
+        return as_sum
 
     def mostly_guessed(values: Array) -> Array:
         guess = total(tally.expanded * _stratum_means(tally, values) * guessed)
         return 2 * guess > estimated_total(tally, values)
 
     is_share = (tally.numerator >= 0).all(axis=(0, 2))
-    return mostly_guessed(tally.denominator) | (is_share & mostly_guessed(tally.numerator))
+    as_ratio = mostly_guessed(tally.denominator) | (is_share & mostly_guessed(tally.numerator))
+    return as_ratio | (as_sum & (tally.known_denominator > 0))
 
 
 def _numerator_sampled(tally: Tally) -> Array:
