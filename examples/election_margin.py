@@ -16,9 +16,12 @@ sizes = ballots.sum(axis=1)
 margin = {"margin": {"Ada": 1, "Bo": -1}}
 # A risk limit of 5%: if Ada did not win, the audit confirms her at most that often.
 claim = {"confidence_level": 0.95, "alternative": "greater"}
+# Here the reported result is right. A wrong one would cost ballots, but never the guarantee.
+question = {"values": margin, "group_sizes": sizes, "expected": ballots}
+first = more_items_needed(above=0, probability=0.5, **question, **claim)
 
-rng = np.random.default_rng(0)
-rounds, in_boxes, round_size = [], ballots, 300
+rng = np.random.default_rng(2)
+rounds, in_boxes, round_size = [], ballots, first["more_items"].item()
 while True:
     # Draw from every group, among the ballots that are still in the boxes.
     left = in_boxes.sum(axis=1)
@@ -27,7 +30,7 @@ while True:
     rounds.append(pd.DataFrame(drawn, index=ballots.index, columns=ballots.columns))
     in_boxes = in_boxes - rounds[-1]
 
-    report = sequential_sum(rounds, values=margin, group_sizes=sizes, **claim)
+    report = sequential_sum(rounds, threshold=0, **question, **claim)
     latest = report.iloc[-1]
     print(f"After {latest['n_labelled']:,} ballots, Ada leads by at least {latest['lower']:,}.")
     if latest["lower"] > 0 or latest["n_labelled"] == sizes.sum():

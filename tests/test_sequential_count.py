@@ -134,3 +134,20 @@ def test_an_upper_bound_mirrors_a_lower_one():
     )
     assert_array_equal(lower, -upper[..., ::-1])
     assert_array_equal(p_lower, p_upper[..., ::-1])
+
+
+@pytest.mark.parametrize("size", [15, 16])
+def test_blanks_make_no_rejected_sample_of_a_margin_more_likely(size):
+    """That is the lemma that lets the count leave them out, and it needs a lead of √n."""
+    waves = np.vstack([splits(n, 2) for n in range(1, size)])
+    tally = tally_of(np.c_[waves, 0 * waves[:, 0]].T[None, ..., None], size, [1, -1, 0])
+    bounds, _ = results_of(tally, Claim(0.97, False, upper=False, threshold=0))
+
+    def chance(first, second, a, b):
+        return Fraction(perm(first, a) * perm(second, b), perm(first + second, a + b))
+
+    for (a, b), lower in zip(waves.tolist(), bounds[0, :, 0], strict=True):
+        for first, second, _ in splits(size, 3).tolist():
+            if first >= a and second >= b and first - second < min(lower, 1):
+                marked = (size + first - second + 1) // 2
+                assert chance(first, second, a, b) <= chance(marked, size - marked, a, b)

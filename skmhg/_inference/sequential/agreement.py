@@ -4,7 +4,7 @@ Cut the kinds in two. If a stratum's ``n`` items are exchangeable and ``k`` lie 
 order has a probability of at most ``1 / C(n, k)``. A rival model gives some of the waves a rate of
 their own. Its likelihood over that bound is at most a martingale, whatever the waves' sizes, and so
 are averages over rivals and products over strata (Wasserman, Ramdas and Balakrishnan 2020,
-Universal inference. PNAS 117, 16880-16890, section 8).
+Universal inference. PNAS 117, 16880-16890).
 """
 
 import numpy as np
