@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from .._numerics.arrays import Array, distinct
+from .._numerics.two_points import two_points
 from .labels import Labels
 
 # In place of a true class, for an item that was drawn but not inspected; and in place of a
 # prediction, where it may be any.
 UNKNOWN = -1
+_MOST_WEIGHTS = 4096
 _PLAIN = {"count": 1.0, "weight": 1.0} | dict.fromkeys(
     ("stratum", "slice", "wave", "cluster", "true"), 0
 )
@@ -50,10 +52,24 @@ class Items:
         return Items(*(take(getattr(self, field.name), at) for field in fields(self)))
 
     def merged(self) -> "Items":
-        """Gather the sets that agree in everything."""
-        design = self.stratum, self.slice, self.wave, self.cluster, self.weight
+        """Gather the sets that agree in everything; many items' weights, into two for each set."""
+        many_weights = (
+            len(self) > _MOST_WEIGHTS and self.weight.strides[0] and (self.count == 1).all()
+        )
+        design = (
+            self.stratum,
+            self.slice,
+            self.wave,
+            self.cluster,
+            *[self.weight] * (not many_weights),
+        )
         columns = (column for column in (*design, self.true, *self.predicted) if column.strides[0])
         example, position = distinct(self.stratum, *columns)
+        if many_weights:
+            # Estimates and standard errors need only the sums of the weights and of their squares.
+            count, weight = (each.T.ravel() for each in two_points(position, self.weight, example))
+            (kept,) = np.nonzero(count)
+            return replace(self[example[kept // 2]], count=count[kept], weight=weight[kept])
         return replace(self[example], count=np.bincount(position, self.count, len(example)) * 1.0)
 
     def add_up(self, values: Array | float, n_slices: int) -> Array:
@@ -96,7 +112,7 @@ class Sample:
         The number of waves, if the bounds must hold over all of them.
     unit_fraction : ndarray of shape (strata,) or None
         If the sampling units are clusters or weighted items, the share of them that was drawn, or
-        0 where there is no finite-population correction. A weighted item is a cluster of one.
+        0 where there is no finite-population correction. A weighted item's cluster is `UNKNOWN`.
     item_unit : float
         What one item is in the unit of a total; NaN if the population has no total.
     """

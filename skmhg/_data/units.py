@@ -1,44 +1,96 @@
 """Clusters and weighted items as sampling units: their totals, and the adverse unit.
 
 A unit's total is the weighted sum of its items' values, so the standard error is the survey one
-(Cochran 1977, 9A.2; Särndal, Swensson and Wretman 1992, section 4.6).
+(Cochran 1977, 9A.2; Särndal, Swensson and Wretman 1992, section 4.6). The bound adds one adverse
+unit. For items that is an item at the end of its range, but a whole cluster there is too much to
+fear once many clusters have been seen and none was near it.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from math import prod
 
 import numpy as np
 
 from .._numerics.arrays import Array, distinct
-from .item_values import extreme_end, residual
-from .sample import Items, add_by
+from .item_values import ItemValues, extreme_end, residual
+from .sample import UNKNOWN, Items, Sample, add_by, take
+
+# An unseen cluster may lie this many times as far out as the farthest that was seen. Tuned on the
+# lecturers, the patients and the generated populations of the benchmark "clusters".
+_BEYOND_SEEN = 1.2
+_SIGNS = np.array([-1.0, 1.0])[:, None, None]
 
 
 @dataclass(frozen=True)
 class Units:
-    """The clusters that hold some `items`, taken apart by slice."""
+    """The sampling units that hold some `items`, taken apart by slice.
+
+    A *cell* is a slice within a stratum. An item whose cluster is unknown is a unit by itself.
+    """
 
     items: Items
     n_slices: int
+    n_strata: int = 1
+
+    @cached_property
+    def are_items(self) -> bool:
+        return bool((self.items.cluster[:1] == UNKNOWN).all())
 
     @cached_property
     def _grouping(self) -> tuple[Array, Array]:
-        return distinct(self.items.slice, self.items.cluster)
+        """A set of each unit, and each set's unit."""
+        cluster = self.items.cluster
+        if self.n_slices > 1:
+            return distinct(self.items.slice, cluster)
+        # Clusters are small whole numbers already, so they need no search.
+        example = np.full(cluster.max(initial=-1) + 1, -1)
+        example[cluster] = np.arange(len(cluster))
+        used = example >= 0
+        return example[used], cluster if used.all() else (used.cumsum() - 1)[cluster]
 
     @cached_property
     def each(self) -> Items:
-        """One entry for each cluster and slice."""
+        """Sets of units that are alike."""
+        if self.are_items:
+            return self.items
         example = self.items[self._grouping[0]]
-        return Items.of(len(example), stratum=example.stratum, slice=example.slice)
+        return replace(example, count=np.broadcast_to(1.0, len(example)))
 
-    def totals(self, values: Array) -> Array:
-        """Turn the values (..., sets) into the units' weighted totals (..., units)."""
-        weighted = values * (self.items.count * self.items.weight)
-        return add_by(self._grouping[1], weighted, len(self.each))
+    @cached_property
+    def cell(self) -> Array:
+        return self.each.slice * self.n_strata + self.each.stratum
+
+    @property
+    def share_a_weight(self) -> bool:
+        """Whether the items of each unit have the same weight."""
+        weight = _unbroadcast(self.items.weight)
+        return len(weight) == 1 or np.array_equal(weight, self.each.weight[self._grouping[1]])
+
+    def totals(self, values: Array, power: int = 1) -> Array:
+        """Turn the values (..., sets) into each unit's total (..., units) of weight**power."""
+        weight = _unbroadcast(self.items.weight) ** power
+        if self.are_items:
+            return values * np.broadcast_to(weight, len(self.items))
+        return self.add(_unbroadcast(values), _unbroadcast(self.items.count) * weight)
+
+    def add(self, *factors: Array) -> Array:
+        """Add the product of the `factors` (..., sets or 1) into (..., units)."""
+        shared = prod(factor for factor in factors if factor.shape[-1] == 1)
+        own = [factor for factor in factors if factor.shape[-1] != 1]
+        unit, n_units = self._grouping[1], len(self.each)
+        if not own:
+            return shared * np.bincount(unit, minlength=n_units)
+        return shared * add_by(unit, reduce(np.multiply, own), n_units)
 
     def by_slice(self, values: Array) -> Array:
         """Add (..., units) into (..., slices)."""
-        return add_by(self.each.slice, values, self.n_slices)
+        return self.each.add_up(values, self.n_slices)
+
+    def by_cell(self, values: Array) -> Array:
+        """Add (..., units) into (..., slices, strata)."""
+        sums = add_by(self.cell, values * self.each.count, self.n_slices * self.n_strata)
+        return sums.reshape(*sums.shape[:-1], self.n_slices, self.n_strata)
 
     def largest(self, values: Array) -> Array:
         """Return the largest of (quantities, units) in each slice, and at least 0."""
@@ -48,57 +100,98 @@ class Units:
         return most
 
 
-def adverse_units(
-    drawn: Units, values: Array, candidates: Units, ends: Array, n_drawn: Array, fraction: Array
-) -> Array:
-    """Return the lowest and highest total that an unseen unit is taken to have.
+def pool_clusters(sample: Sample, values: ItemValues) -> tuple[Sample, ItemValues]:
+    """Give each cluster's items their mean value, where only their total matters."""
+    units = Units(sample.drawn, sample.n_slices)
+    if sample.unit_fraction is None or units.are_items or sample.has_unknown:
+        return sample, values
+    if values.drawn_ends.shape[-1] > 1 or not units.share_a_weight:
+        return sample, values
+    each = _unbroadcast(sample.drawn.count)
+    count = units.add(each)
+    means = units.add(values.drawn, each) / count
+    return replace(sample, drawn=replace(units.each, count=count)), replace(values, drawn=means)
 
-    A wholly adverse cluster is too much to fear once many clusters have shown an adverse item and
-    none was wholly so, and the largest residual seen is too little. So the step from the mean is
-    ``seen + (full - seen) / (k + 1)``, where ``k`` clusters showed an adverse item.
 
-    `candidates` are the clusters whose sizes are known, with their items' `ends`. The result is
-    (sides, 2, quantities, slices, strata).
+@dataclass(frozen=True)
+class Extremes:
+    """What some `units` would total if their items were all at the lower or the upper end.
+
+    `totals` is (sides, 2, quantities, units), and `large` the same for a large unit of each cell,
+    of whose range one item makes up `item_share`; that is 0 in a cell without any range.
     """
-    totals, unit = drawn.totals(values), drawn.each
-    cells = drawn.n_slices, len(n_drawn)
-    means = add_by(unit.slice * len(n_drawn) + unit.stratum, totals, cells[0] * cells[1])
-    means = means.reshape(*totals.shape[:-1], *cells) / np.maximum(n_drawn, 1)
-    sums = drawn.by_slice(totals)
-    below = sums[1] if len(sums) == 2 else drawn.by_slice(drawn.totals(np.ones(1)))
-    ratio = _divide(sums[0], below)  # For a sum, the items' mean.
 
-    is_open = fraction < 1
-    deviations = residual(totals - means[..., unit.slice, unit.stratum], ratio[:, unit.slice])
-    deviations *= is_open[unit.stratum]
-    item_deviations = values[0] - ratio[:, drawn.items.slice] * (1, *values[1:])[-1]
+    totals: Array
+    large: Array
+    item_share: Array
 
-    # Large clusters decide the bound, so each counts by the range of its total.
-    items, unit = candidates.items, candidates.each
-    at_item = ratio[:, items.slice]
-    ranges = np.ptp(residual(ends, at_item), axis=0) * is_open[items.stratum]
-    size = candidates.totals(ranges)
-    whole_size = candidates.by_slice(size)
-    one_item = candidates.by_slice(candidates.totals(ranges**2 * items.weight))
-    item_share = _divide(one_item, candidates.by_slice(size**2))
+    @classmethod
+    def of(cls, units: Units, ends: Array, ratio: Array) -> "Extremes":
+        """Take each set's `ends` in the order that they have at its slice's `ratio`."""
+        ends = _unbroadcast(ends)
+        at = _unbroadcast(take(ratio, units.items.slice)) if np.ptp(ends[1:], axis=1).any() else 0
+        low, high = (extreme_end(ends, sign, at) for sign in (-1, 1))
+        totals, ranges = units.totals(np.stack([low, high], axis=1)), residual(high - low, at)
+        # Large units decide the bound, so each counts in proportion to its range.
+        size = units.totals(ranges)
+        large = _divide(units.by_cell(size * totals), units.by_cell(size))
+        one_item = units.by_cell(units.totals(ranges**2, power=2))
+        return cls(totals, large, _divide(one_item, units.by_cell(size**2)))
 
-    result = []
-    for sign in (-1, 1):
-        adverse = candidates.totals(extreme_end(ends, sign, at_item))
-        beyond = adverse - means[..., unit.slice, unit.stratum]
-        shift = _divide(candidates.by_slice(size * beyond), whole_size)
-        full = np.maximum(sign * residual(shift, ratio), 0)
-        seen = np.maximum(drawn.largest(abs(deviations)), full * item_share)
-        showed = drawn.totals(1.0 * (sign * item_deviations > 0)) > 0
-        step = seen + np.maximum(full - seen, 0) / (drawn.by_slice(1.0 * showed) + 1)
-        step = np.minimum(step, np.maximum(full, drawn.largest(sign * deviations)))
+
+def adverse_units(
+    drawn: Units,
+    totals: Array,
+    drawn_ends: Array,
+    frame: Units,
+    frame_ends: Array,
+    n_drawn: Array,
+    fraction: Array,
+) -> Array:
+    """Return the lowest and the highest totals that an unseen unit is taken to have.
+
+    Each lies some share of the way from its stratum's mean to a large, wholly adverse unit. The
+    result is (sides, 2, quantities, slices, strata).
+    """
+    sums = drawn.by_cell(totals)
+    means, ratio = sums / np.maximum(n_drawn, 1), _divide(*sums[[0, -1]].sum(axis=-1))
+    own, known = Extremes.of(drawn, drawn_ends, ratio), Extremes.of(frame, frame_ends, ratio)
+    share = 1.0
+    if not drawn.are_items:
+        share = _adverse_share(drawn, totals, means, ratio, own, fraction < 1)[..., None]
         # One cluster says nothing of how its stratum's clusters differ.
-        step = np.where(n_drawn > 1, step[..., None], np.maximum(step, full)[..., None])
-        if len(totals) == 1:
-            result.append(means + sign * step)
-        else:
-            result.append(means + np.minimum(_divide(step, full[..., None]), 1) * shift[..., None])
-    return np.stack(result, axis=1)
+        informed = (n_drawn > 1) & (own.item_share > 0)
+        share = np.where(informed, np.maximum(share, own.item_share), 1)
+    # A frame that lists no clusters only speaks for the cells of which the sample shows nothing.
+    large = np.where((own.item_share > 0) & frame.are_items, own.large, known.large)
+    has_range = (own.item_share > 0) | (known.item_share > 0)
+    return means[:, None] + has_range * share * (large - means[:, None])
+
+
+def _adverse_share(
+    drawn: Units, totals: Array, means: Array, ratio: Array, extremes: Extremes, is_open: Array
+) -> Array:
+    """Return the share of a cluster that may be adverse, as (2, quantities, slices).
+
+    The first adverse item found could as well have come in a wholly adverse cluster, and each of
+    the k clusters that showed one makes that less likely. So the step from the mean is the average
+    of that `full` step and of k steps a little beyond the largest `seen`.
+    """
+    unit = drawn.each
+    at_unit, counted = take(ratio, unit.slice), is_open[unit.stratum]
+    to_large = residual(extremes.large - means[:, None], ratio[..., None])
+    steps = np.maximum(_SIGNS[..., None] * to_large, 0) * is_open
+    full, one_item = steps.max(axis=-1), (steps * extremes.item_share).max(axis=-1)
+    deviations = residual(totals - means[..., unit.slice, unit.stratum], at_unit)
+    seen = np.maximum(drawn.largest(abs(deviations) * counted), one_item)
+    # A cluster counts in part if all that is adverse in it comes to less than one heavy item.
+    adverse = abs(residual(totals[:, None] - extremes.totals[:, ::-1], at_unit))
+    k = drawn.by_slice(np.minimum(_divide(adverse, take(one_item, unit.slice)), 1) * counted)
+    return np.minimum((1 + k * _divide(_BEYOND_SEEN * seen, full)) / (1 + k), 1)
+
+
+def _unbroadcast(values: Array) -> Array:
+    return values if values.strides[-1] else values[..., :1]
 
 
 def _divide(top: Array, bottom: Array) -> Array:

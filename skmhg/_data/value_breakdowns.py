@@ -154,14 +154,18 @@ def _of_units(
     n_slices: int,
 ) -> tuple[Breakdown, Ratio]:
     assert sample.unit_fraction is not None
-    drawn, worth = Units(found.items, n_slices), take(values.drawn, found.source)
-    candidates, ends = drawn, take(values.drawn_ends, found.source)
-    if sample.listed:
-        candidates, ends = Units(known.items, n_slices), take(values.frame_ends, known.source)
-    ends = adverse_units(drawn, worth, candidates, ends, sampled[0], sample.unit_fraction)
+    drawn, frame = (Units(each.items, n_slices, len(sample.sizes)) for each in (found, known))
+    totals = drawn.totals(take(values.drawn, found.source))
+    own_ends, frame_ends = (
+        take(values.drawn_ends, found.source),
+        take(values.frame_ends, known.source),
+    )
+    ends = adverse_units(
+        drawn, totals, own_ends, frame, frame_ends, sampled[0], sample.unit_fraction
+    )
     # A tally expands its sample by itself, so that part of the weights is taken out.
     fraction = np.maximum(sample.unit_fraction, _NO_FRACTION)
-    totals = drawn.totals(worth) * fraction[drawn.each.stratum]
+    totals = totals * fraction[drawn.each.stratum]
     units = _Entries(drawn.each, 0 * drawn.each.slice, found.source[:0])
     n_parts = 1 + (sample.slices is not None)
     counts, guess, ratio = _arrange(units, totals, (ends * fraction)[..., None], sampled, n_parts)

@@ -39,6 +39,10 @@ class ItemColumns:
     def item(self, position: int) -> str:
         return f"item {show(self.index[position])}"
 
+    def is_part_of(self, column: pd.Series) -> bool:
+        """Say whether a column, which is matched by index, is longer than the items are."""
+        return self._indexed_by is not None and len(column) > len(self)
+
     def encode(self, values: Any, what: str) -> Column:
         """Return each item's code, which is -1 where it has no entry, and the labels that occur."""
         series = _as_series(values, what)
@@ -73,12 +77,25 @@ class ItemColumns:
         check_labels(found, what)
         return codes, found
 
+    def identifiers(self, values: Any, what: str, advice: str, needed: Array | bool) -> Array:
+        """Return `complete_codes` alone, in any order; some codes may go unused."""
+        column = _as_series(values, what)
+        if (
+            isinstance(column.dtype, np.dtype)
+            and column.dtype.kind == "i"
+            and len(column) == len(self)
+        ):
+            numbers = column.to_numpy(dtype=np.intp)
+            if numbers.min() >= 0 and numbers.max() <= len(self):
+                return self._aligned(values, numbers, -1, what)  # They are codes as they stand.
+        return self.complete_codes(values, what, advice, needed)[0]
+
     def sorted_codes(
         self, values: Any, what: str, advice: str, needed: Array | bool = True
     ) -> Column:
         """The same, with the labels in order: that of their categories, if they have one."""
         codes, found = self.complete_codes(values, what, advice, needed)
-        if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        if isinstance(getattr(to_pandas(values), "dtype", None), pd.CategoricalDtype):
             return codes, found
         labels = in_order(found)
         return recode(codes, positions(found, labels)), labels

@@ -4,18 +4,27 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._data.errors import refuse
 from .._data.labels import Labels, listing, positions, refuse_identifiers, show
 from .._data.limits import MAX_CELLS, MAX_POPULATION
-from .._data.sample import UNKNOWN, Items, Sample, take
-from .._numerics.arrays import Array, distinct
+from .._data.sample import UNKNOWN, Items, Sample
+from .._numerics.arrays import Array
 from .._numerics.hypergeometric import UNBOUNDED
-from .design import Design, has_wave_column
+from .design import Design, ItemColumn, has_wave_column, stated
 from .drawn import read_drawn, read_waves, refuse_unclear_rows
 from .items import Column, ItemColumns, is_same_column
 from .strata import read_by_stratum
-from .validation import check_whole, is_number
+from .validation import check_whole
+from .weights import (
+    add_up_strata,
+    as_single_units,
+    with_cluster_column,
+    with_cluster_weights,
+    with_sample_weights,
+    with_stratum_weights,
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,7 @@ def read_sample(
     order: Any = None,
 ) -> Rows:
     """Read the design's columns. `classes` stand for the strata, in the declared `order` if any."""
+    design = _without_other_rows(design, items)
     wave = read_waves(design, items)
     is_drawn = read_drawn(design, items, labelled, wave)
     (at,) = np.nonzero(is_drawn)
@@ -50,12 +60,11 @@ def read_sample(
         refuse_identifiers(len(slices), len(items), "by")
         rows = replace(rows, slice=in_slice)
     if design.clusters is not None:
-        codes = items.complete_codes(design.clusters, "clusters", "Every item is in a cluster.")[0]
-        rows = replace(rows, cluster=distinct(rows.stratum, codes)[1])
+        rows = with_cluster_column(rows, design, items, is_drawn, by_class=classes is not None)
 
     sample, strata = _with_sizes(design, items, rows, is_drawn, strata, order)
     drawn = sample.frame if len(at) == len(items) else sample.frame[at]
-    if not labelled[at].all():
+    if len(at) > np.count_nonzero(labelled):
         drawn = replace(drawn, true=np.where(labelled[at], 0, UNKNOWN))
     n_waves = None if design.waves is None else 1
     if wave is not None:
@@ -63,11 +72,11 @@ def read_sample(
     sample = replace(sample, drawn=drawn, slices=slices, n_waves=n_waves)
 
     if design.sample_weight is not None:
-        sample = _with_weights(sample, design, items, at)
+        sample = with_sample_weights(sample, design, items, at, strata)
     elif design.clusters is not None:
-        sample = _with_clusters(sample, design, items, rows, strata)
+        sample = with_cluster_weights(sample, design, items, strata)
     else:
-        sample = _with_stratum_weights(sample)
+        sample = with_stratum_weights(sample)
     check_extent(sample)
     if not sample.listed:
         own_slices = slices is not None and is_same_column(by, design.strata)
@@ -102,6 +111,28 @@ def check_extent(sample: Sample, n_classes: int = 1) -> None:
         )
 
 
+def _without_other_rows(design: Design, items: ItemColumns) -> Design:
+    """Let a plan with the strata's sizes list further items, as long as those were not drawn."""
+    mark = design.waves if design.drawn is None else design.drawn
+    if (
+        design.stratum_sizes is None
+        or not isinstance(mark, pd.Series)
+        or not items.is_part_of(mark)
+    ):
+        return design
+    kept = mark.index.isin(items.index)
+    if (mark.notna() if design.drawn is None else mark.isin([True]))[~kept].any():
+        return design
+
+    def part(column: Any) -> Any:
+        if isinstance(column, ItemColumn):
+            return ItemColumn(part(column.values))
+        beside = isinstance(column, pd.Series) and column.index.equals(mark.index)
+        return column[kept] if beside else column
+
+    return Design(**{name: part(column) for name, column in stated(design).items()})
+
+
 def _read_strata(design: Design, items: ItemColumns, is_drawn: Array) -> Column:
     sized = design.stratum_sizes is not None or design.stratum_weights is not None
     if design.strata is None and not (design.stratified or sized):
@@ -124,14 +155,22 @@ def _with_sizes(
     """Say what the rows stand for. They are the frame, and nothing is drawn yet."""
     if design.stratum_sizes is not None or design.stratum_weights is not None:
         return _with_stated_sizes(design, items, rows, is_drawn, strata, order)
-    sizes, size = np.bincount(rows.stratum, minlength=len(strata)) * 1.0, design.population_size
+    sizes, size = add_up_strata(rows, len(strata)), design.population_size
     sample, all_drawn = Sample(rows, rows, sizes), bool(is_drawn.all())
-    if design.sample_weight is not None or design.n_clusters is not None:
-        return replace(sample, listed=False, counted=False), strata
     if size is not None and size != np.inf:
         check_whole(size, "population_size, unless it is np.inf,", least=len(items))
     has_strata = design.strata is not None or bool(design.stratified)
-    refuse_unclear_rows(design, rows, is_drawn, has_strata)
+    if design.sample_weight is not None or (design.n_clusters is not None and size is None):
+        return replace(sample, listed=False, counted=False), strata
+    if design.n_clusters is not None:
+        if has_strata or size == np.inf:
+            raise ValueError(
+                "Beside n_clusters, population_size must be the number of items in all those "
+                "clusters; with strata, pass stratum_sizes in its place. Or drop it."
+            )
+        return replace(sample, sizes=np.array([size], dtype=float), listed=False), strata
+    if has_strata or has_wave_column(design) or not all_drawn:
+        refuse_unclear_rows(design, rows, is_drawn, has_strata)
     if size == len(items) or (size is None and not all_drawn):
         return sample, strata
 
@@ -183,94 +222,6 @@ def _with_stated_sizes(
     return Sample(rows, rows, sizes, listed=listed, item_unit=unit), strata
 
 
-def _with_stratum_weights(sample: Sample) -> Sample:
-    drawn = sample.drawn
-    sizes = sample.sizes * (1 + sample.unseen / sample.sizes.sum())
-    weights = sizes / np.maximum(np.bincount(drawn.stratum, minlength=len(sizes)), 1)
-    return replace(sample, drawn=replace(drawn, weight=take(weights, drawn.stratum)))
-
-
-def _with_weights(sample: Sample, design: Design, items: ItemColumns, at: Array) -> Sample:
-    weight = items.numbers(design.sample_weight, "sample_weight")[at]
-    refuse(
-        ~((weight > 0) & (weight < np.inf)),
-        lambda i: (
-            f"sample_weight is {'missing' if np.isnan(weight[i]) else weight[i]} for "
-            f"{items.item(int(at[i]))}. Each drawn item needs a positive, finite weight: 1 / its "
-            "probability of being drawn. For a part of the population, keep all rows and pass by."
-        ),
-    )
-    drawn = replace(sample.drawn, weight=weight)
-    if design.clusters is None:
-        drawn = replace(drawn, cluster=np.arange(len(at)))
-    sizes = np.bincount(drawn.stratum, weight, len(sample.sizes))
-    _refuse_bare_strata(sizes)
-    return replace(sample, drawn=drawn, sizes=sizes, unit_fraction=np.zeros(len(sizes)))
-
-
-def _with_clusters(
-    sample: Sample, design: Design, items: ItemColumns, rows: Items, strata: Labels
-) -> Sample:
-    """Weigh each item by its cluster's chance, and its own within that (Cochran 1977, 11.7)."""
-    drawn, length = sample.drawn, np.bincount(rows.cluster)
-    inspected = np.bincount(drawn.cluster, minlength=len(length))
-    stratum = np.empty(len(length), dtype=np.intp)
-    stratum[rows.cluster] = rows.stratum
-    if sample.listed and inspected.all():
-        # No cluster was left out, so each was sampled as a stratum is.
-        drawn, rows = (replace(each, stratum=each.cluster) for each in (drawn, rows))
-        return _with_stratum_weights(replace(sample, drawn=drawn, frame=rows, sizes=length * 1.0))
-
-    n_all, n_drawn, n_in_part = (
-        np.bincount(stratum[chosen], minlength=len(strata))
-        for chosen in (stratum >= 0, inspected > 0, (inspected > 0) & (inspected < length))
-    )
-    if design.n_clusters is not None:
-        n_all, strata = _read_n_clusters(design.n_clusters, n_all, rows, strata, items)
-    _refuse_bare_strata(np.pad(n_drawn, (0, len(strata) - len(n_drawn))), strata)
-    expansion = n_all / n_drawn
-    weight = expansion[drawn.stratum] * (length / np.maximum(inspected, 1))[drawn.cluster]
-    implied, sizes = np.bincount(drawn.stratum, weight), sample.sizes
-    # Where clusters were inspected in part, leaving out the correction covers the second stage.
-    fraction = np.where(n_in_part > 0, 0, n_drawn / n_all)
-    if not sample.listed and design.n_clusters is None:
-        weight, fraction = weight * (sizes / implied)[drawn.stratum], 0 * fraction
-    elif not sample.counted and (fraction == 1).all():
-        return replace(sample, listed=True, counted=True)
-    elif not sample.counted:
-        sizes = implied
-    frame = replace(rows, weight=take(expansion, rows.stratum))
-    drawn = replace(drawn, weight=weight)
-    return replace(sample, drawn=drawn, frame=frame, sizes=sizes, unit_fraction=fraction)
-
-
-def _read_n_clusters(
-    given: Any, n_found: Array, rows: Items, strata: Labels, items: ItemColumns
-) -> tuple[Array, Labels]:
-    if is_number(given) and len(strata) > 1:
-        raise ValueError("With strata, n_clusters must be a dict from stratum to its clusters.")
-    given = [given] if np.isscalar(given) else given
-    n_all, strata = read_by_stratum(given, "n_clusters", rows.stratum, strata, items)
-    refuse(
-        n_all[: len(n_found)] < n_found,
-        lambda h: (
-            f"The rows of stratum {show(strata[h])} lie in {n_found[h]:,} clusters, but n_clusters "
-            f"gives it {n_all[h]:,.0f}. It counts the population's clusters."
-        ),
-    )
-    return n_all, strata
-
-
-def _refuse_bare_strata(n_drawn: Array, strata: Labels | None = None) -> None:
-    refuse(
-        n_drawn == 0,
-        lambda h: (
-            f"Nothing was drawn from {f'stratum {show(strata[h])}' if strata else 'a stratum'}, "
-            "and clusters or weights cannot stand for it. Leave it out of the population."
-        ),
-    )
-
-
 def _with_possible_frame(sample: Sample, own_slice: Array | None) -> Sample:
     """List what the strata may hold: any slice, unless each is an `own_slice`."""
     holds = np.outer(sample.sizes > 0, np.ones(sample.n_slices, dtype=bool))
@@ -279,4 +230,6 @@ def _with_possible_frame(sample: Sample, own_slice: Array | None) -> Sample:
         holds, one_each = holds & (own_slice[:, None] == np.arange(sample.n_slices)), True
     stratum, in_slice = np.nonzero(holds)
     frame = Items.of(len(stratum), stratum=stratum, slice=in_slice, count=sample.sizes[stratum])
+    if sample.unit_fraction is not None:
+        frame = as_single_units(frame, sample)
     return replace(sample, frame=frame, counted=sample.counted and one_each)
