@@ -9,6 +9,8 @@ from .sample import add_by
 # A cell with more sets than this is condensed, into two or four for each of so many bins.
 MOST_SETS = 256
 _N_BINS = 64
+# With no more sets than this in all, that would cost more time than it saves.
+FEW_SETS = 4096
 
 
 def condense(cell: Array, count: Array, values: Array) -> tuple[Array, Array, Array]:
@@ -18,7 +20,7 @@ def condense(cell: Array, count: Array, values: Array) -> tuple[Array, Array, Ar
     and the approximate bounds hardly change. Returns each new set's cell, count and values.
     """
     is_long = (np.bincount(cell) > MOST_SETS)[cell]
-    if not is_long.any():
+    if len(cell) <= FEW_SETS or not is_long.any():
         return cell, count, values
     short = cell[~is_long], count[~is_long], values[..., ~is_long]
     cell, count, values = cell[is_long], count[is_long], values[:, 0].compress(is_long, axis=-1)

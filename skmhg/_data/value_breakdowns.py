@@ -10,7 +10,7 @@ import numpy as np
 
 from .._numerics.arrays import Array, distinct
 from .breakdown import Breakdown, Ratio
-from .condensing import MOST_SETS, condense
+from .condensing import FEW_SETS, MOST_SETS, condense
 from .item_values import ItemValues
 from .limits import check_result_size
 from .sample import Items, Sample, take
@@ -73,7 +73,7 @@ def break_down(
 def _condensed(sample: Sample, values: ItemValues) -> tuple[Sample, ItemValues]:
     """Condense the drawn items a part at a time, and then all together."""
     drawn, n_strata = sample.drawn, len(sample.sizes)
-    if len(drawn) <= MOST_SETS:
+    if len(drawn) <= FEW_SETS:
         return sample, values
     order = _stable_order(drawn.slice, sample.n_slices)
     parts = [
