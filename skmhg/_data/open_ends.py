@@ -33,7 +33,7 @@ def with_stand_ins(sample: Sample, values: ItemValues) -> ItemValues:
         lows, highs = ends[0, 0::2], ends[0, 1::2]
         lows = np.where(np.isinf(lows), np.minimum(low, highs), lows)
         highs = np.where(np.isinf(highs), np.maximum(high, lows), highs)
-        above = np.stack([lows, highs], axis=1).reshape(-1, *lows.shape[1:])
+        above = np.stack([lows, highs], axis=1).reshape(2 * len(lows), *lows.shape[1:])
         return np.stack(np.broadcast_arrays(above, ends[1]))
 
     def by_slice(ends: Array, of: Items) -> Array:
@@ -50,10 +50,17 @@ def with_stand_ins(sample: Sample, values: ItemValues) -> ItemValues:
 
 
 def without_stand_in(sample: Sample, values: ItemValues) -> Array:
-    """Mark the slices that have an item which was not inspected, or no two different values."""
-    least, most = _extremes(*_inspected(sample, values), sample.n_slices)
-    n_unknown = sample.drawn.add_up(sample.drawn.true == UNKNOWN, sample.n_slices)
-    return (least >= most) | (n_unknown > 0)
+    """Mark the slices with no two different values, or with items that nothing speaks for.
+
+    Those are items that could not be inspected, and those of a stratum from which none was drawn.
+    """
+    drawn, frame, n_slices = sample.drawn, sample.frame, sample.n_slices
+    least, most = _extremes(*_inspected(sample, values), n_slices)
+    is_bare = np.bincount(drawn.stratum, minlength=len(sample.sizes)) == 0
+    unknown = drawn.add_up(drawn.true == UNKNOWN, n_slices) + frame.add_up(
+        is_bare[frame.stratum], n_slices
+    )
+    return (least >= most) | (unknown > 0)
 
 
 def _inspected(sample: Sample, values: ItemValues) -> tuple[Items, Array]:

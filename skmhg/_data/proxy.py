@@ -10,7 +10,7 @@ from .sample import Items
 # Ranks are interpolated between this many quantiles.
 _N_KNOTS = 33
 # A label has a regressor of its own if it is among the commonest, and expects a few inspections.
-_MOST_LABELS = 20
+MOST_LABELS = 20
 _LEAST_EXPECTED = 2
 
 
@@ -46,7 +46,7 @@ def of_numbers(x: Array, n_drawn: int) -> list[Array]:
 def of_labels(codes: Array, n_drawn: int) -> list[Array]:
     """Return an indicator of each common label but one, which the others are measured from."""
     counts = np.bincount(codes)
-    common = np.argsort(-counts, kind="stable")[:_MOST_LABELS]
+    common = np.argsort(-counts, kind="stable")[:MOST_LABELS]
     is_seen = counts[common] * n_drawn >= _LEAST_EXPECTED * len(codes)
     common = common[is_seen | (np.arange(len(common)) == 0)][: len(counts) - 1]
     return [codes == common[:, None]] if len(common) else []

@@ -8,6 +8,7 @@ import numpy as np
 from .._data.breakdown import Case
 from .._data.claim import Claim
 from .._data.item_values import ItemValues, extreme_end
+from .._data.limits import MAX_POPULATION
 from .._data.sample import Sample, take
 from .._data.tally import Tally
 from .._data.value_breakdowns import break_down
@@ -78,7 +79,7 @@ def within(result: Estimates, certain: Array, claim: Claim) -> Estimates:
         result,
         estimate=estimate,
         bounds=cut_to(result.bounds, certain, claim),
-        std_error=np.where(settled, 0 * estimate, result.std_error),
+        std_error=np.where(settled & np.isfinite(estimate), 0, result.std_error),
         guaranteed=result.guaranteed | settled,
     )
 
@@ -97,13 +98,14 @@ def _counted_limit(sample: Sample, values: ItemValues, sign: int) -> Array:
     # Without a row for each item, the sampled ones are counted at their stratum's ends.
     own_ends = worth.drawn_ends if sample.listed else _frame_ends_of(found, values)
     census = frame.add_up(1.0, n_slices) == drawn.add_up(1.0, n_slices)
+    unlimited = sample.sizes.sum() > MAX_POPULATION
     ratio = np.zeros(observed.shape[1:]) if len(observed) == 1 else _quotient(observed, 0)
     while True:
         every, own = (
             items.add_up(extreme_end(ends, sign, _at(ratio, ends, items.slice)), n_slices)
             for items, ends in ((frame, values.frame_ends), (drawn, own_ends))
         )
-        totals = observed + np.where(census, 0, every - own)
+        totals = every if unlimited else observed + np.where(census, 0, every - own)
         if not values.is_ratio:
             return totals[0]
         limit = _quotient(totals, ratio)

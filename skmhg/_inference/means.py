@@ -16,6 +16,7 @@ from .linear import estimate_gaps, linearise
 from .regression import with_proxy
 
 _ROUNDING = 1e-14
+_PLAIN_EXPONENT = 20
 
 
 def estimate_means(
@@ -28,17 +29,18 @@ def estimate_means(
     proxy: Proxy | None = None,
 ) -> Estimates:
     """Estimate the ratios that the `values` hold, or the `total` of their numerators."""
+    values, units = _in_plain_units(sample, values)
     helped = values if proxy is None else with_proxy(sample, values, proxy)
-    scale = np.ones(sample.n_slices * values.n_quantities)
+    scale = np.full(sample.n_slices * values.n_quantities, units[0] / units[1])
     # Where the number of items in a slice or cluster varies by chance but their whole number is
     # known, the mean times that number is the better total (the ratio estimator).
     varies = sample.slices is not None or sample.unit_fraction is not None
     if total and varies and sample.counted and not (sample.unseen or sample.n_waves):
-        scale = sample.frame.add_up(sample.item_unit, sample.n_slices).repeat(values.n_quantities)
+        scale *= sample.frame.add_up(sample.item_unit, sample.n_slices).repeat(values.n_quantities)
     elif total:
         values, helped, scale = values.numerators, helped.numerators, scale * sample.item_unit
-        if claim.threshold is not None:
-            claim = replace(claim, threshold=claim.threshold / sample.item_unit)
+    if claim.threshold is not None:
+        claim = replace(claim, threshold=claim.threshold / scale[0])
 
     def estimate(claim: Claim) -> Estimates:
         result = estimate_values(sample, helped, claim)
@@ -61,6 +63,16 @@ def estimate_means(
     return result
 
 
+def _in_plain_units(sample: Sample, values: ItemValues) -> tuple[ItemValues, Array]:
+    """Bring very large or small numbers near 1, where the bounds' tolerances are right."""
+    largest = np.maximum(*(abs(f(values.frame_ends, axis=(1, 2, 3))) for f in (np.min, np.max)))
+    exponents = np.frexp(largest)[1]
+    if not values.continuous or (abs(exponents) <= _PLAIN_EXPONENT).all():
+        return values, np.ones(2)
+    units = np.ldexp(1.0, exponents)  # Powers of two divide without rounding.
+    return values.map(sample, lambda sides, _: (sides.T / units).T), units
+
+
 def _whole(bounds: Array) -> Array:
     """Round the bounds on a count inwards, unless only rounding keeps them from a whole number."""
     outwards = np.array([-1, 1])
@@ -77,9 +89,15 @@ def _opened(
 ) -> Estimates:
     """Give an infinite end to the rows for which its stand-in says nothing."""
     blind, n_slices = without_stand_in(sample, values), sample.n_slices
-    left = sample.frame.add_up(1.0, n_slices) > sample.inspected.add_up(1.0, n_slices)
+    n_inspected = sample.inspected.add_up(1.0, n_slices)
+    left = sample.frame.add_up(1.0, n_slices) > n_inspected
     left |= not sample.counted or sample.unseen > 0
     unwanted = np.array([not claim.lower, not claim.upper])
     opened = left[:, None] & (blind[:, None] | unwanted) & open_ends
-    bounds = np.where(opened, [-np.inf, np.inf], result.bounds)
-    return replace(result, bounds=bounds, guaranteed=result.guaranteed & ~left)
+    return replace(
+        result,
+        estimate=np.where(left & (n_inspected == 0), np.nan, result.estimate),
+        bounds=np.where(opened, [-np.inf, np.inf], result.bounds),
+        std_error=np.where(left & (n_inspected < 2), np.nan, result.std_error),
+        guaranteed=result.guaranteed & ~left,
+    )

@@ -1,6 +1,7 @@
 """Read a number, or a label, for each inspected item."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._data.item_values import ItemValues
 from .._data.labels import Labels, refuse_identifiers
 from .._data.limits import check_result_size
 from .._data.open_ends import with_stand_ins
-from .._data.proxy import Proxy, of_labels, of_numbers
+from .._data.proxy import MOST_LABELS, Proxy, of_labels, of_numbers
 from .._data.sample import Sample, take
 from .._numerics.arrays import Array
 from .design import Design
@@ -26,7 +27,7 @@ _KINDS = {
     **dict.fromkeys(("b", "boolean", "empty"), "booleans"),
     **dict.fromkeys(("i", "u", "integer"), "integers"),
     **dict.fromkeys(("f", "floating", "decimal", "mixed"), "numbers"),
-    **dict.fromkeys(("mixed-integer", "mixed-integer-float"), "numbers"),
+    **dict.fromkeys(("mixed-integer", "mixed-integer-float", "m", "timedelta"), "numbers"),
 }
 
 
@@ -162,7 +163,11 @@ def _read_proxy(proxy: Any, items: ItemColumns, rows: Rows) -> Proxy | None:
         regressors = of_numbers
     else:
         x, labels = items.sorted_codes(proxy, "proxy", advice)
-        refuse_identifiers(len(labels), len(items), "proxy")
+        if len(labels) > max(len(items) / 2, MOST_LABELS):
+            raise ValueError(
+                f"proxy holds {len(labels):,} different labels for {len(items):,} items, too many "
+                "to learn from. Convert numbers that are stored as text."
+            )
         regressors = of_labels
     if sample.n_waves or not sample.listed or n_drawn == len(items):
         return None
@@ -173,9 +178,13 @@ def _read_proxy(proxy: Any, items: ItemColumns, rows: Rows) -> Proxy | None:
 def _read_bounds(bounds: Any, numbers: Array, items: ItemColumns, rows: Rows) -> list[Array]:
     """Return both ends, each as one number for all items or one for each."""
     if not _is_pair(bounds):
-        raise ValueError(f"bounds must be a pair (least, most), not {type(bounds).__name__}.")
+        raise ValueError("bounds must be a pair (least, most), such as (1, 5) or (0, np.inf).")
+    if any(end is None or isinstance(end, str) for end in bounds):
+        raise ValueError(f"bounds must be numbers, not {bounds!r}; np.inf stands for no limit.")
     ends = [
-        np.array([end], float) if is_number(end) else _item_column(end, "bounds", items, rows)
+        np.array([end], float)
+        if is_number(end) or isinstance(end, Decimal)
+        else _item_column(end, "bounds", items, rows)
         for end in bounds
     ]
     low, high = np.broadcast_arrays(*ends, numbers)[:2]
@@ -205,8 +214,6 @@ def _read_denominator(denominator: Any, items: ItemColumns, rows: Rows) -> Array
 def _item_column(
     column: Any, what: str, items: ItemColumns, rows: Rows, may_be_sampled: bool = False
 ) -> Array:
-    if column is None or np.isscalar(column):
-        raise ValueError(f"{what} holds {column!r}. Pass numbers; np.inf stands for no limit.")
     sample, numbers = rows.sample, items.numbers(column, what)
     if sample.n_waves and not sample.listed:
         raise ValueError(

@@ -62,7 +62,7 @@ def summary(intervals, truth, unit):
 
 
 def cells(results):
-    return ["{:.3f}, {:.2f} ({:.2f})".format(*each) for each in results]
+    return ["{:.3f}, {:.3f} ({:.2f})".format(*each) for each in results]
 
 
 def mark(name):
@@ -140,6 +140,60 @@ def poor_proxies():
         row(name, *cells(results / [1, *results[0, 1:]]))
 
 
+def proxy_designs(folder):
+    frame = pd.read_csv(folder / "items_schools.csv")
+    y, kind, district = frame["api00"], frame["stype"], frame["dnum"]
+    mean = partial(estimate_mean, bounds=(200, 1000))
+    plain, high = partial(mean, stratified=False), y[kind == "H"].mean()
+    grade = partial(pd.cut, bins=[0, 600, 750, 1000], labels=["low", "middle", "high"])
+
+    def items(rng):
+        return rng.permutation(len(y)) < 200
+
+    def by_kind(rng):
+        return pd.Series(rng.random(len(y))).groupby(kind).rank() <= 50
+
+    def districts(rng):
+        return district.isin(rng.choice(district.unique(), 30, replace=False))
+
+    # Each setting's draw, its call, and the truth of its first row.
+    settings = {
+        "strata": (by_kind, partial(mean, strata=kind), y.mean()),
+        "slice": (items, partial(plain, by=kind != "H"), high),
+        "gap": (
+            items,
+            partial(plain, by=kind != "H", reference=True),
+            high - y[kind != "H"].mean(),
+        ),
+        "total": (items, partial(plain, total=True), y.sum()),
+        "ratio": (
+            items,
+            partial(plain, denominator=frame["meals"]),
+            y.sum() / frame["meals"].sum(),
+        ),
+        "share of a label": (
+            items,
+            lambda found, proxy: estimate_mean(grade(found), proxy=proxy, stratified=False),
+            (y <= 600).mean(),
+        ),
+        "30 districts": (districts, partial(plain, clusters=district), y.mean()),
+    }
+    proxies = {
+        "last year's score": frame["api99"],
+        "its grade": grade(frame["api99"]),
+        "free meals": frame["meals"],
+        "useless": np.random.default_rng(0).normal(size=len(y)),
+    }
+    print("\nCoverage, and the mean (median) width over that without a proxy; the schools.")
+    header("design", "none", *proxies)
+    for name, (draw, call, truth) in settings.items():
+        rng = np.random.default_rng(1)
+        samples = (y.where(draw(rng)) for _ in range(N_DRAWS))
+        intervals = [[ends(call(s, proxy=x)) for x in (None, *proxies.values())] for s in samples]
+        results = summary(intervals, truth, 1)
+        row(name, *cells(results / [1, *results[0, 1:]]))
+
+
 def skewed(folder):
     rng, size = np.random.default_rng(0), 20_000
     populations = {
@@ -207,11 +261,9 @@ def _large_calls(size):
 def mean_scale():
     header("1,000 slices, no two values equal", "10^6 rows", "10^7 rows", "memory")
     for (name, small), (_, large) in zip(_large_calls(10**6), _large_calls(10**7), strict=True):
-        taken = _cpu_seconds(small, large, repeats=1)
+        taken = _cpu_seconds(small, large, repeats=2)
         row(name, *map(duration, taken), f"{megabytes(large):.0f} MB")
 
 
-SECTIONS = {
-    each.__name__: each
-    for each in (proxy, proxy_of_a_sample, poor_proxies, skewed, mean_speed, mean_scale)
-}
+_OF_PROXIES = proxy, proxy_of_a_sample, poor_proxies, proxy_designs
+SECTIONS = {each.__name__: each for each in (*_OF_PROXIES, skewed, mean_speed, mean_scale)}
