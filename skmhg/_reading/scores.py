@@ -27,6 +27,8 @@ _ROUNDING = 1e-6
 _NOMINAL_ERROR_RATE = 0.08
 # Scores are refused for a pattern only if shuffled ones would show it less often than this.
 _NO_COINCIDENCE = 1e-6
+# The first so many items nearly always show that there is no such pattern.
+_FIRST_LOOK = 4096
 
 
 @dataclass(frozen=True)
@@ -278,12 +280,13 @@ def _check_direction(
 
 def _runs_backwards(scores: Array, positive: Array) -> bool:
     """Say whether the items predicted positive are just those with the lowest scores."""
-    highest = scores.max(where=positive, initial=-np.inf)
-    lowest = scores.min(where=~positive, initial=np.inf)
+    for some in (slice(_FIRST_LOOK), slice(None)):
+        highest = scores[some].max(where=positive[some], initial=-np.inf)
+        lowest = scores[some].min(where=~positive[some], initial=np.inf)
+        if highest > lowest:
+            return False
     # Rounded scores may tie at the threshold, so the untied ones are the evidence.
-    return bool(
-        highest <= lowest and _beyond_chance(positive[(scores < lowest) | (scores > highest)])
-    )
+    return _beyond_chance(positive[(scores < lowest) | (scores > highest)])
 
 
 def _beyond_chance(predicted: Array) -> bool:

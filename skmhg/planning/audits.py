@@ -25,6 +25,8 @@ from .strata import LEAST_LABELS
 _METRICS = [name for name, metric in METRICS.items() if metric.scope != "macro"]
 # In simulating one class's metric, the other classes are pooled into at most this many strata.
 _POOLS = 4
+# Fewer do, if the sampling rates within each then differ by less than this ratio.
+_POOL_RATIO = 2
 # Sizes are tried in steps of this ratio, which is about the simulation's own error.
 _STEP = 1.01
 # A first search with this many audits leaves few sizes to try in full.
@@ -176,9 +178,9 @@ class _Guess:
         pool = np.arange(len(quotas))
         if len(quotas) > _POOLS:
             logs = np.log(self.sizes / quotas)
-            pool = distinct(
-                np.digitize(logs, np.linspace(logs.min(), logs.max(), _POOLS + 1)[1:-1])
-            )[1]
+            n_pools = min(int(np.ptp(logs) / np.log(_POOL_RATIO)) + 1, _POOLS)
+            edges = np.linspace(logs.min(), logs.max(), n_pools + 1)[1:-1]
+            pool = distinct(np.digitize(logs, edges))[1]
         member = np.eye(pool.max() + 1)[pool]
 
         def of_others(values: Array) -> Array:

@@ -134,7 +134,7 @@ def choose_items(
         left = members if wave == 1 else members[np.isnan(waves[members])]
         waves[left[rng.choice(len(left), int(quota), replace=False)]] = wave
     stratum = pd.Categorical.from_codes(strata.codes, strata.names, validate=False)
-    columns = {"stratum": stratum, "stratum_size": strata.sizes[strata.codes], "wave": waves}
+    columns = {"stratum": stratum, "stratum_size": strata.sizes.take(strata.codes), "wave": waves}
     return pd.DataFrame(columns, aim.columns.index, copy=False)
 
 

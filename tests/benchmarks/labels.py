@@ -14,6 +14,7 @@ from sklearn.cluster import KMeans
 from statsmodels.stats.proportion import proportion_confint
 
 from skmhg import audit_classifier, estimate_mean
+from skmhg._numerics.apportion import share_out
 from skmhg.planning import (
     allocate,
     choose_items,
@@ -231,6 +232,7 @@ def stratified_peer(population, n_labels, floor=True):
     from ssepy import ModelPerformanceEvaluator
 
     random.seed(0)
+    np.random.seed(0)  # noqa: NPY002 (ssepy draws from both global generators)
     right, proxy = 1.0 * (population.true == population.predicted), 1 - population.risk
     evaluator, bounds = ModelPerformanceEvaluator(proxy, n_labels), []
     evaluator.stratify_data(k_means(proxy), proxy)
@@ -250,6 +252,8 @@ def active_peer(population, n_labels, uniform=0.0):
     right, proxy = 1.0 * (population.true == population.predicted), 1 - population.risk
     spread, bounds = np.sqrt(np.maximum(proxy * (1 - proxy), 1e-12)), []
     spread = (1 - uniform) * spread / spread.mean() + uniform
+    # Capping the chances at 1 here spares its optimiser, which needs memory for items × items.
+    spread = share_out(n_labels, spread, 0, 0.999)
     for seed in range(N_DRAWS):
         chance, drawn = ActiveSampler().sample(spread, n_labels, random_seed=seed)
         result = ASIMeanEstimator().estimate(np.where(drawn == 1, right, np.nan), proxy, chance)
