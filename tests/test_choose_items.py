@@ -365,6 +365,18 @@ def test_the_promised_width_is_obtained(metric, overconfidence):
     assert promised == pytest.approx(obtained, rel=0.1)
 
 
+@pytest.mark.parametrize("metric", ["accuracy", "recall", "f1"])
+def test_a_forecast_for_a_difference_is_obtained(metric):
+    aim, widths = {"metric": metric, "y_pred_b": RIVAL}, []
+    for seed in range(12):
+        plan = choose_items(PREDICTED, SCORE, 120, random_state=seed, **aim)
+        labels = np.where(plan["wave"].notna(), TRUE, np.nan)
+        report = compare_classifiers(labels, PREDICTED, RIVAL, design=plan, metrics=metric)
+        widths.append(report["upper"].iloc[-1] - report["lower"].iloc[-1])
+    promised = expected_width(PREDICTED, SCORE, 120, n_draws=20, **aim)
+    assert promised == pytest.approx(np.mean(widths), rel=0.1)
+
+
 def test_a_forecast_for_a_macro_average_is_obtained():
     predicted, rng = MATRIX.argmax(axis=1), np.random.default_rng(0)
     true = (MATRIX.cumsum(axis=1) < rng.random((2000, 1))).sum(axis=1)

@@ -58,8 +58,10 @@ class Aim:
 
     @property
     def is_one_ratio(self) -> bool:
-        """Whether the metric needs to know only if each prediction is right, and of one class."""
-        return self.metric.scope in ("item", "class")
+        """Whether the aim is one ratio; a difference is, if no prediction moves the denominator."""
+        below = self.metric.denominator
+        shared = below[TP] == below[FN] and below[FP] == below[TN]
+        return self.metric.scope in ("item", "class") and (self.items.rival is None or shared)
 
     @cached_property
     def predictions(self) -> Array:

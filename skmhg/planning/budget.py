@@ -87,8 +87,8 @@ def expected_width(
     stratified : bool, default=True
         False gives the width from a plain random sample instead, for comparison.
     n_draws : int, default=100
-        The number of simulated audits for each budget. Means and averages over classes stop
-        sooner, once the result is known to 1%.
+        The number of simulated audits for each budget. For means and for metrics of several
+        ratios, they stop once the result is known to 1%.
     random_state : int or numpy.random.Generator, default=0
         Their seed.
 
@@ -215,7 +215,7 @@ def _forecast(
         if aim.is_one_ratio:
             return float(population.widths(aim.metric, quotas, claim, n_draws, rng).mean())
         audits = islice(population.audits(quotas, rng), n_draws)
-        return _settled_mean(np.ptp(estimate_metric(a, aim.metric, claim).bounds) for a in audits)
+        return _settled_mean(np.ptp(estimate_metric(a, aim.metric, claim).bounds[0]) for a in audits)
 
     return width_at
 

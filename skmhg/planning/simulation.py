@@ -71,7 +71,7 @@ class Population:
             widths[some] = np.diff(tally_bounds(tally, claim)[0]).reshape(length, -1)
         return widths
 
-    def _ratio(self, metric: Metric) -> tuple[Array, Array | None]:
+    def _ratio(self, metric: Metric) -> tuple[Array, Array]:
         """Return what a right and a wrong item add above and below the line."""
         true = np.array([self.predicted[0], 1 - self.predicted[0]])[:, None]
         right, positive = self.predicted[:, None, None] == true, self.predicted[:, None, None] == 0
@@ -79,19 +79,10 @@ class Population:
         is_true = True if metric.scope == "item" else true == 0
         status = np.where(positive, np.where(is_true, TP, FP), np.where(is_true, FN, TN))
         top, bottom = np.array([metric.numerator, metric.denominator], float)[:, status]
-        if len(top) == 1:
-            return top[0], bottom[0]
-        if (bottom[0] == bottom[1]).all():
-            return top[1] - top[0], bottom[0]
-        # Two ratios differ by about the difference of their linear parts.
-        expected = self.sizes * np.array([1 - self.rates, self.rates])
-        above, below = ((expected * v).sum(axis=(1, 2, 3, 4), keepdims=True) for v in (top, bottom))
-        below = np.maximum(below, 1)
-        first, second = (top - above / below * bottom) / below
-        return second - first, None
+        return top[0] if len(top) == 1 else top[1] - top[0], bottom[0]
 
     def audits(self, quotas: Array, rng: np.random.Generator) -> Iterator[Audit]:
-        """Yield audits without end, for a metric that needs all the classes at once."""
+        """Yield audits without end, for a metric that is made of several ratios."""
         stratum, part = np.nonzero(self.sizes[0])
         predicted, counts = self.predicted[:, stratum, part], self.sizes[0, stratum, part]
         frame, sizes = (
