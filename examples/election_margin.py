@@ -20,7 +20,7 @@ claim = {"confidence_level": 0.95, "alternative": "greater"}
 question = {"values": margin, "group_sizes": sizes, "expected": ballots}
 first = more_items_needed(above=0, probability=0.5, **question, **claim)
 
-rng = np.random.default_rng(2)
+rng = np.random.default_rng(4)
 rounds, in_boxes, round_size = [], ballots, first["more_items"].item()
 while True:
     # Draw from every group, among the ballots that are still in the boxes.
