@@ -24,7 +24,6 @@ from skmhg._inference.sequential.factors import (
     log_penalty,
     stake_per_item,
 )
-from skmhg._inference.sequential.guess import learned_guess
 from skmhg._inference.sequential.history import History
 from skmhg._numerics.hypergeometric import UNBOUNDED
 
@@ -51,13 +50,8 @@ def bounds_of(*arguments):
 
 
 def capital_of(tally, claim=CLAIM):
-    history = History(tally)
-    above, below = (
-        None if v is None else history.expand(v * 1.0) for v in (tally.numerator, tally.denominator)
-    )
-    threshold = np.full(len(tally), claim.threshold or 0.0)
-    guess = learned_guess(history, claim)
-    return Capital(history, place_bets(history, guess, claim, above, below, threshold))
+    history, threshold = History(tally), np.full(len(tally), claim.threshold or 0.0)
+    return Capital(history, place_bets(history, claim, threshold))
 
 
 def splits(n, parts):
@@ -185,7 +179,7 @@ def test_the_capital_at_the_truth_expects_at_most_one(values, claim, path_probab
     tally = tally_of(PATHS, SIZES, values)
     tally = replace(tally, guess=np.broadcast_to([[[0.8]], [[0.2]]], tally.counts.shape))
     bettors = capital_of(tally, claim)
-    bets, each = bettors.bets, bettors.history.expand(tally.numerator * 1.0)
+    bets, each = bettors.bets, bettors.history.above
     against_zero = bettors.log(each, np.arange(len(tally)))
     most = 0
     for truth, weights in zip(true_totals(values)[::5], path_probabilities[::5], strict=True):
@@ -425,7 +419,7 @@ def test_the_first_stakes_of_an_audit_do_not_see_its_labels(per_class, monkeypat
     for true in predicted, np.where(np.arange(600) % 4, (predicted + 1) % 6, predicted):
         waves = np.where(drawn, 1, np.nan)
         audit_classifier(true * waves, predicted, stratified=True, waves=waves)
-    assert len(stakes) >= 8
+    assert len(stakes) >= 4
     assert_array_equal(*np.split(np.concatenate(stakes), 2))
 
 

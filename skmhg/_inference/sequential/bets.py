@@ -19,7 +19,7 @@ from .bettors import (
     normal_distance,
 )
 from .factors import TINY, best_centre, stake_per_item
-from .guess import Allocation, Guess, as_shares, believed_guess
+from .guess import Allocation, Guess, as_shares, believed_guess, learned_guess
 from .history import History, over_strata
 
 # Tuned with the bettors' capital, on the same simulated classifiers.
@@ -57,18 +57,12 @@ class Bets(NamedTuple):
     n_learners: int
 
 
-def place_bets(
-    history: History,
-    guess: Guess,
-    claim: Claim,
-    above: Array,
-    below: Array | None,
-    threshold: Array,
-) -> Bets:
-    """Choose the bets against a low total of `above`, or a low ratio of it to that of `below`."""
-    allocation = Allocation(history)
+def place_bets(history: History, claim: Claim, threshold: Array) -> Bets:
+    """Choose the bets against a low total, or a low ratio."""
+    above, below = history.above, history.below
+    guess, allocation = learned_guess(history, claim), Allocation(history)
     span = history.value_range(above) if below is None else _widest_range(history, above, below)
-    likely = _Outlook(allocation, guess, _residuals(history, guess.shares, above, below), span)
+    likely = _Outlook(allocation, guess, _residuals(history, guess.shares), span)
 
     def team(multiples: Array, horizon: Array) -> tuple[Array, Array, Array]:
         """Aim at `multiples` of the distance that a sample with this `horizon` could rule out."""
@@ -77,7 +71,7 @@ def place_bets(
         if below is not None:
             # The stake at the likely ratio shows which lower one it is best against.
             shares = likely.tilted(likely.stakes(errors[:1] * likely.error(horizon), bold[:1]))
-            outlook = _Outlook(allocation, guess, _residuals(history, shares, above, below), span)
+            outlook = _Outlook(allocation, guess, _residuals(history, shares), span)
         return outlook.bets(outlook.stakes(errors * outlook.error(horizon), bold))
 
     teams = [
@@ -176,8 +170,9 @@ def _since(so_far: Array, wave: Array) -> Array:
     )
 
 
-def _residuals(history: History, shares: Array, above: Array, below: Array | None) -> Array:
+def _residuals(history: History, shares: Array) -> Array:
     """Return ``above - ratio × below``, at the ratio that these `shares` of the rest would give."""
+    above, below = history.above, history.below
     if below is None:
         return above
     cells = history.earlier + shares * (history.left + history.drawn)

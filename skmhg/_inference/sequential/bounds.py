@@ -10,7 +10,6 @@ from ..._numerics.arrays import Array, batches
 from ..bounds import certain_bounds
 from .bets import place_bets
 from .capital import Capital, crossing
-from .guess import Guess, learned_guess
 from .history import History
 from .one_count import ROUNDING, OneCount, lower_count
 from .ratios import VALUES_AT_ONCE, lower_ratio
@@ -42,12 +41,18 @@ def sequential_bounds(tally: Tally, claim: Claim, first: int = 0) -> tuple[Array
         is_sum = (tally.spread(tally.denominator) == 0).all(axis=1) & (most > 0)
         bottom[is_sum] = most[is_sum]
 
-    results = np.empty((2, len(tally.waves), len(tally), 2))
+    # An upper bound is a lower bound on the negative, so each wanted end is a quantity.
+    results = np.full((2, len(tally.waves), len(tally), 2), -np.inf)
     for source, chosen in (replace(tally, denominator=None), is_sum), (tally, ~is_sum):
-        for part in batches(chosen.sum(), tally.waves[:, :, 0].size, VALUES_AT_ONCE):
-            at = np.flatnonzero(chosen)[part]
-            results[:, :, at] = _both_ends(
-                History(source[at]), claim, threshold * bottom[at], first
+        quantities, sides = np.nonzero(np.outer(chosen, [claim.lower, claim.upper]))
+        for part in batches(len(sides), tally.waves[:, :, 0].size, VALUES_AT_ONCE):
+            at, sign = quantities[part], 1.0 - 2 * sides[part]
+            some, null = source[at], sign * threshold * bottom[at]
+            history = History(replace(some, numerator=sign[:, None] * some.numerator))
+            results[:, :, at, sides[part]] = (
+                _lower_sum(history, claim, null)
+                if source.denominator is None
+                else _lower_ratio(history, claim, null, first)
             )
     ends, evidence = np.maximum.accumulate(results, axis=1)[:, first:]
 
@@ -64,49 +69,30 @@ def sequential_bounds(tally: Tally, claim: Claim, first: int = 0) -> tuple[Array
     return bounds, np.exp(np.minimum(np.log(claim.n_tails) - evidence, 0))
 
 
-def _both_ends(history: History, claim: Claim, threshold: Array, first: int) -> Array:
-    """Return lower bounds and log evidence for each quantity and for its negative, side by side."""
-    tally, signs = history.tally, 1.0 - 2 * np.array(claim.ends)
-    sides = [(sign * history.expand(tally.numerator), sign * threshold) for sign in signs]
-    if tally.denominator is None:
-        wanted = _lower_sums(history, claim, sides)
-    else:
-        guess = learned_guess(history, claim)
-        wanted = np.stack([_lower_ratio(history, guess, claim, *side, first) for side in sides], 2)
-    results = np.full((2, len(history.drawn), len(tally), 2), -np.inf)
-    results[..., claim.ends] = wanted.swapaxes(2, 3)
-    return results
-
-
-def _lower_sums(history: History, claim: Claim, sides: list[tuple[Array, Array]]) -> Array:
-    """Return bounds and evidence, as (2, waves, sides, quantities)."""
-    results = np.zeros((2, len(history.drawn), len(sides), len(history.tally)))
-    exact = margin = np.zeros(len(history.tally), dtype=bool)
-    if (history.uncertain.sum(axis=1) == 1).any():
-        counts = [OneCount.of(history, claim, *side) for side in sides]
-        exact, margin = counts[0].exact, counts[0].margin
-    if not exact.all():
+def _lower_sum(history: History, claim: Claim, threshold: Array) -> Array:
+    """Return lower bounds and log evidence against the threshold, as (2, waves, quantities)."""
+    if (history.uncertain.sum(axis=1) != 1).all():
+        return _bet_on_sum(history, claim, threshold)
+    count = OneCount.of(history, claim, threshold)
+    results = np.zeros((2, *history.drawn.shape[:2]))
+    if not count.exact.all():
         # The count alone judges a margin up to a tie, so these bettors need not aim at that.
-        unaimed = replace(claim, threshold=None) if margin.all() else claim
-        guess = learned_guess(history, claim)
-        results = np.stack([_lower_sum(history, guess, unaimed, *side) for side in sides], axis=2)
-    (at,) = np.nonzero(exact | margin)
+        unaimed = replace(claim, threshold=None) if count.margin.all() else claim
+        results = _bet_on_sum(history, unaimed, threshold)
+    (at,) = np.nonzero(count.exact | count.margin)
     if len(at):
-        count, null = OneCount.join(counts, at), np.concatenate([null[at] for _, null in sides])
+        count, null = count[at], threshold[at]
         bound, evidence = lower_count(count, claim, null)
         # Once it has ruled out a tie, the other bettors judge the margin.
         past_tie = count.margin & (np.maximum.accumulate(bound, axis=0) > null)
         just_past = np.minimum(bound, null + count.step / 2 * np.ceil(ROUNDING * count.size))
-        others = np.maximum.accumulate(results[0][..., at].reshape(bound.shape), axis=0)
-        bound = np.where(past_tie, np.maximum(others, just_past), bound)
-        results[..., at] = np.reshape([bound, evidence], (*results.shape[:3], -1))
+        others = np.maximum.accumulate(results[0][:, at], axis=0)
+        results[..., at] = np.where(past_tie, np.maximum(others, just_past), bound), evidence
     return results
 
 
-def _lower_sum(
-    history: History, guess: Guess, claim: Claim, values: Array, threshold: Array
-) -> Array:
-    bets = place_bets(history, guess, claim, values, None, threshold)
+def _bet_on_sum(history: History, claim: Claim, threshold: Array) -> Array:
+    values, bets = history.above, place_bets(history, claim, threshold)
     capital = Capital(history, bets).log(values, np.arange(len(threshold)))
     bound = crossing(capital, bets.total, claim.tail_level(1))
     whole = (values % 1 == 0).all(axis=(0, 1, 3)) & (not history.tally.continuous)
@@ -115,13 +101,10 @@ def _lower_sum(
     return np.array([np.where(whole, np.ceil(bound), bound), evidence])
 
 
-def _lower_ratio(
-    history: History, guess: Guess, claim: Claim, above: Array, threshold: Array, first: int
-) -> Array:
-    assert history.tally.denominator is not None
-    below = history.expand(history.tally.denominator).astype(float)
-    bets = place_bets(history, guess, claim, above, below, threshold)
-    capital = Capital(history, bets)
+def _lower_ratio(history: History, claim: Claim, threshold: Array, first: int) -> Array:
+    above, below = history.above, history.below
+    assert below is not None
+    capital = Capital(history, place_bets(history, claim, threshold))
     bound = lower_ratio(capital, above, below, claim.tail_level(1), first)
     if claim.threshold is None:
         return np.array([bound, np.zeros_like(bound)])

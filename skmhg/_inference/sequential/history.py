@@ -88,9 +88,17 @@ class History:
         first = np.arange(0, self.drawn.size, self.drawn.shape[-1])
         return first.reshape(*self.drawn.shape[:2], 1) + self.entries.stratum
 
-    def expand(self, by_kind: Array) -> Array:
-        """Give a tally's values their full shape, and an axis for the waves."""
-        return np.broadcast_to(by_kind, self.tally.counts.shape)[:, None]
+    @cached_property
+    def above(self) -> Array:
+        """The values above the line, as (kinds, 1, quantities, strata)."""
+        return self._in_full(self.tally.numerator)
+
+    @cached_property
+    def below(self) -> Array | None:
+        return None if self.tally.denominator is None else self._in_full(self.tally.denominator)
+
+    def _in_full(self, values: Array) -> Array:
+        return np.broadcast_to(values, self.tally.counts.shape)[:, None].astype(float)
 
     def least_value(self, values: Array, quantities: Array | slice = slice(None)) -> Array:
         """Return the least that an item of each stratum can be worth."""

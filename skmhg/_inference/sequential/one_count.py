@@ -63,8 +63,8 @@ class OneCount:
     margin: Array
 
     @classmethod
-    def of(cls, history: History, claim: Claim, values: Array, threshold: Array) -> "OneCount":
-        tally = history.tally
+    def of(cls, history: History, claim: Claim, threshold: Array) -> "OneCount":
+        tally, values = history.tally, history.above
         own = ..., np.arange(len(tally)), history.uncertain.argmax(axis=1)
         lowest, size = history.least_value(values)[0], history.sizes[own]
         base, step = total(history.sizes * lowest), history.value_range(values)[0][own]
@@ -93,11 +93,8 @@ class OneCount:
             margin,
         )
 
-    @classmethod
-    def join(cls, parts: "list[OneCount]", quantities: Array) -> "OneCount":
-        """Put these `quantities` of each part side by side."""
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*(np.concatenate([a[..., quantities] for a in each], -1) for each in columns))
+    def __getitem__(self, quantities: Array) -> "OneCount":
+        return OneCount(*(array[..., quantities] for array in vars(self).values()))
 
 
 def lower_count(count: OneCount, claim: Claim, threshold: Array) -> tuple[Array, Array]:
