@@ -139,7 +139,8 @@ def test_waves_hold_over_every_sample(population):
         y = np.concatenate([values.repeat(wave) for wave in waves])
         how = {"population_size": size, "confidence_level": 0.7, "planned_items": 10}
         report = estimate_mean(y, bounds=(0, 1), waves=1 + np.arange(len(y)) // 5, **how)
-        assert first(report, "guaranteed") and width(report) < 1
+        assert first(report, "guaranteed")
+        assert width(report) < 1
         return not first(report, "lower") - 1e-12 <= truth <= first(report, "upper") + 1e-12
 
     missed = 0
@@ -182,14 +183,16 @@ def test_an_infinite_end_is_judged_by_slice():
     y, by = [v for each in slices.values() for v in each], [k for k in slices for _ in slices[k]]
     report = estimate_mean(y, by=by, bounds=(0, np.inf), drawn=True)
     assert report["upper"].lt([5, 5e3, np.inf, np.inf]).tolist() == [True, True, False, False]
-    assert (report["lower"] >= 0).all() and not report["guaranteed"].any()
+    assert (report["lower"] >= 0).all()
+    assert not report["guaranteed"].any()
 
 
 def test_nothing_is_known_of_unbounded_items_without_a_sample():
     how = {"bounds": (0, np.inf), "strata": ["a"] * 20, "stratum_sizes": {"a": 900, "b": 5}}
     assert first(estimate_mean(np.arange(20.0), **how), "upper") == np.inf
     bare = estimate_mean([1, 2, None, None], by=list("aaab"), bounds=(0, np.inf), **RANDOM).iloc[1]
-    assert np.isnan(bare["estimate"]) and bare[ENDS].tolist() == [0, np.inf]
+    assert np.isnan(bare["estimate"])
+    assert bare[ENDS].tolist() == [0, np.inf]
 
 
 def test_an_infinite_end_covers_skewed_values():
@@ -277,6 +280,19 @@ def test_scale_sign_and_outliers_of_a_proxy_hardly_matter(judged):
         assert abs(first(report(proxy), "estimate") - first(good, "estimate")) < width(good) / 3
 
 
+def test_a_slope_is_not_carried_to_outliers_that_the_sample_missed(judged):
+    x = judged["y"].mask(judged.index >= 2970, 100)
+    report = estimate_mean(judged["found"], bounds=(1, 5), proxy=x, **RANDOM)
+    assert first(report, "estimate") == pytest.approx(judged["y"].mean(), abs=0.05)
+
+
+def test_many_useless_labels_add_little_noise(judged):
+    how, rng = {"bounds": (1, 5), **RANDOM}, np.random.default_rng(7)
+    plain, labels = estimate_mean(judged["found"], **how), rng.integers(15, size=(20, 3000))
+    reports = [estimate_mean(judged["found"], proxy=x.astype(str), **how) for x in labels]
+    assert np.mean([width(each) for each in reports]) < 1.02 * width(plain)
+
+
 def test_a_useless_proxy_costs_little(judged):
     rng, found = np.random.default_rng(6), judged["found"].where(judged.index < 100)
     passed = (found > 2).astype("boolean").where(found.notna())
@@ -290,11 +306,12 @@ def test_a_useless_proxy_costs_little(judged):
 
 
 def test_a_judge_that_was_never_seen_to_err_still_may():
-    """If 2.5% of all items passed against its verdict, 100 labels would miss them 8% of the time."""
+    """If 2.5% of the items went against its verdict, 8% of the samples would show none."""
     verdict = np.arange(10_000) % 10 > 0
     found = pd.array(only(verdict, range(100)), dtype="boolean")
     report = estimate_mean(found, proxy=verdict, **RANDOM)
-    assert first(report, "lower") < 0.875 and first(report, "upper") > 0.925
+    assert first(report, "lower") < 0.875
+    assert first(report, "upper") > 0.925
     assert width(report) < 0.7 * width(estimate_mean(found, **RANDOM))
 
 
@@ -315,7 +332,8 @@ def test_a_proxy_narrows_every_quantity(judged, what):
         for proxy in (None, judged["judge"])
     )
     assert (width(helped) < 0.85 * width(plain)).all()
-    assert helped["lower"].le(np.array(truth)).all() and helped["upper"].ge(np.array(truth)).all()
+    assert helped["lower"].le(np.array(truth)).all()
+    assert helped["upper"].ge(np.array(truth)).all()
 
 
 def test_shares_of_labels_add_up_with_a_verdict(judged):

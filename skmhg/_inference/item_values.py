@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from .bounds import cut_to
 from .estimates import Estimates, estimate_tally
 from .post_strata import tally_parts
 from .unknown import allow_for_unknown
+
+_ROUNDING = 1e-12
 
 
 def tally_values(
@@ -100,7 +103,7 @@ def _counted_limit(sample: Sample, values: ItemValues, sign: int) -> Array:
     census = frame.add_up(1.0, n_slices) == drawn.add_up(1.0, n_slices)
     unlimited = sample.sizes.sum() > MAX_POPULATION
     ratio = np.zeros(observed.shape[1:]) if len(observed) == 1 else _quotient(observed, 0)
-    while True:
+    for step in count():
         every, own = (
             items.add_up(extreme_end(ends, sign, _at(ratio, ends, items.slice)), n_slices)
             for items, ends in ((frame, values.frame_ends), (drawn, own_ends))
@@ -109,9 +112,12 @@ def _counted_limit(sample: Sample, values: ItemValues, sign: int) -> Array:
         if not values.is_ratio:
             return totals[0]
         limit = _quotient(totals, ratio)
-        if np.allclose(limit, ratio, 1e-12, 0):
-            return np.where(totals[1] > 0, limit, _uncounted_limit(sample, values, sign))
-        ratio = limit
+        # From the first step on, each ratio can be attained, and so can only move outwards.
+        moves = (sign * (limit - ratio) > _ROUNDING * abs(ratio)) | (step == 0)
+        ratio = np.where(moves, limit, ratio)
+        if not moves.any():
+            break
+    return np.where(totals[1] > 0, ratio, _uncounted_limit(sample, values, sign))
 
 
 def _at(ratio: Array, ends: Array, slices: Array) -> Array | float:

@@ -25,7 +25,8 @@ from .._numerics.arrays import Array, distinct
 
 # A slope is multiplied by 1 - _SHRINKAGE / F, or by 0 if that is more (James and Stein's rule).
 _SHRINKAGE = 1.0
-# Regressors are trusted in full if the sample shows this share of their known variance.
+# Regressors are trusted in full if the sample shows this share of their known variance. Neither
+# constant was tuned.
 _ENOUGH_SEEN = 0.4
 # Keeps the normal equations regular; regressors lie within 0 to 1.
 _RIDGE = 1e-7

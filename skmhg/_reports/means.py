@@ -50,12 +50,15 @@ def estimate_mean(
         Whether that level holds for all rows of the report at once (by Bonferroni).
     bounds : (least, most), optional
         What an item can be, whether inspected or not; required for numbers. Each end is a number,
-        infinite, or a column with one for each item.
+        infinite, or a column with one for each item. Items without a row are taken to lie within
+        the widest bounds of their stratum.
     proxy : array-like of shape (n_items,), optional
-        A cheap guess at `y` for every item, on any scale, such as a judge's score. It narrows the
-        interval as far as it is informative.
+        A cheap guess at `y` for every item, inspected or not: a number on any scale, such as a
+        judge's score, or a verdict. It narrows the interval as far as it is informative, and adds
+        no bias. It changes nothing if the rows are the sample alone, or over waves.
     denominator : array-like of shape (n_items,), optional
-        A second number, never negative, for the ratio of the two totals.
+        A second number, never negative, for the ratio of the two totals. Where it is not known,
+        it is taken to lie within the range of those that are.
     total : bool, default=False
         Whether to report the total in place of the mean.
     by : array-like of shape (n_items,), optional
@@ -82,7 +85,8 @@ def estimate_mean(
     -----
     The interval is exact for a boolean in a plain random sample, guaranteed with `waves`, and
     otherwise approximate. With an infinite end, no sample can rule out a rare value far beyond
-    those seen: the interval allows for one as far beyond them as they lie apart.
+    those seen. The interval allows for one about three times as far from the mean as the furthest
+    in its slice.
 
     Examples
     --------
