@@ -27,7 +27,7 @@ class Proxy:
     drawn: Array
 
 
-def of_numbers(x: Array, n_drawn: int) -> list[Array]:
+def of_numbers(x: Array, /, n_drawn: int) -> list[Array]:
     """Return the numbers as they are, which suits a linear relation, and as ranks.
 
     Tails too thin for the sample to show are winsorised. Ranks withstand all other outliers.
@@ -43,7 +43,7 @@ def of_numbers(x: Array, n_drawn: int) -> list[Array]:
     return [np.interp(x, *scale).astype(np.float32)[None] for scale in scales]
 
 
-def of_labels(codes: Array, n_drawn: int) -> list[Array]:
+def of_labels(codes: Array, /, n_drawn: int) -> list[Array]:
     """Return an indicator of each common label but one, which the others are measured from."""
     counts = np.bincount(codes)
     common = np.argsort(-counts, kind="stable")[:MOST_LABELS]

@@ -12,6 +12,7 @@ from .._data.item_values import ItemValues, extreme_end
 from .._data.limits import MAX_POPULATION
 from .._data.sample import Sample, take
 from .._data.tally import Tally
+from .._data.units import pool_clusters
 from .._data.value_breakdowns import break_down
 from .._numerics.arrays import Array
 from .bounds import cut_to
@@ -32,6 +33,10 @@ def tally_values(
 
 def estimate_values(sample: Sample, values: ItemValues, claim: Claim) -> Estimates:
     """Estimate and bound each quantity in each slice; the rows run by slice."""
+    found, worth = values.in_case(sample, None)
+    rests_on = (worth.drawn != 0).any(axis=0) if values.is_ratio else np.ones((1, 1))
+    n_labelled = found.drawn.add_up(1.0 * rests_on, sample.n_slices)
+    sample, values = pool_clusters(sample, values)
 
     def estimate(case: Case | None) -> Estimates:
         return Estimates.join(estimate_tally(t, claim) for t in tally_values(sample, values, case))
@@ -41,9 +46,6 @@ def estimate_values(sample: Sample, values: ItemValues, claim: Claim) -> Estimat
         # No range is known for a cluster, so a tally that seems certain has seen nothing.
         bounds = np.where(result.guaranteed[:, None], [-np.inf, np.inf], result.bounds)
         result = replace(result, bounds=bounds, guaranteed=np.zeros_like(result.guaranteed))
-    found, worth = values.in_case(sample, None)
-    rests_on = (worth.drawn != 0).any(axis=0) if values.is_ratio else np.ones((1, 1))
-    n_labelled = found.drawn.add_up(1.0 * rests_on, sample.n_slices)
     result = replace(result, n_labelled=_as_rows(n_labelled, values))
     return within(result, certain_range(sample, values), claim)
 

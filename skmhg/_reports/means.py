@@ -94,7 +94,7 @@ def estimate_mean(
     >>> ratings = [5, 4, 4, 3, 5, 2, 4, 5, 4, 4] * 5
     >>> estimate_mean(ratings, bounds=(1, 5))[["estimate", "lower", "upper"]].round(1)
        estimate  lower  upper
-    0       4.0    3.7    4.2
+    0       4.0    3.7    4.3
     >>> passed = [True] * 17 + [False] * 3
     >>> estimate_mean(passed, population_size=200, total=True).round()
        label  estimate  lower  upper  std_error  n_labelled  guaranteed
