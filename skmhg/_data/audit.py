@@ -22,12 +22,15 @@ class Audit:
         Whether the caller listed the classes, so that each counts in an average.
     true_strata : ndarray of shape (strata,) or None
         Each stratum's class, if the strata are the true classes.
+    scored : Sample or None
+        The same sample, with the ranks of each model's scores in place of its predictions.
     """
 
     sample: Sample
     classes: Labels
     declared: bool = False
     true_strata: Array | None = None
+    scored: Sample | None = None
 
     @property
     def n_models(self) -> int:
@@ -44,10 +47,19 @@ class Audit:
         return self.sample.counted and self.predictions_known
 
     @property
+    def lists_predictions(self) -> bool:
+        """Whether no item can have a prediction that the frame lacks."""
+        return self.predictions_known and not self.sample.unseen
+
+    @property
+    def signs(self) -> Array:
+        """How each model counts: alone, or as the second less the first."""
+        return np.array([-1.0, 1.0])[-self.n_models :]
+
+    @property
     def has_fixed_classes(self) -> bool:
         """Whether every sample would have given these classes."""
-        listed = self.predictions_known and not self.sample.unseen
-        return self.declared or listed or set(self.classes) == {0, 1}
+        return self.declared or self.lists_predictions or set(self.classes) == {0, 1}
 
     @cached_property
     def is_census(self) -> Array:
@@ -70,8 +82,20 @@ class Audit:
         at_stake: Array | bool = True
         if self.n_models == 2 and self.predictions_known:
             at_stake = np.not_equal(*frame.predicted)
-        blind, there = (add_by(frame.slice, n * at_stake, n_slices) for n in (self.unlabelled, frame.count))
+        blind, there = (
+            add_by(frame.slice, n * at_stake, n_slices) for n in (self.unlabelled, frame.count)
+        )
         return 2 * blind > there
+
+    def certain(self, estimate: Array, least: float, most: float) -> Array:
+        """Return the range (slices, 2) of a metric from `least` to `most`, or of its difference."""
+        settled, frame = self.is_census, self.sample.frame
+        if self.n_models == 2:
+            least, most = least - most, most - least
+            if self.lists_predictions:
+                differ = frame.add_up(1.0 * np.not_equal(*frame.predicted), self.sample.n_slices)
+                settled = settled | (differ == 0)
+        return np.where(settled[:, None], estimate[:, None], [least, most])
 
     @classmethod
     def from_table(cls, tables: Tables) -> "Audit":

@@ -1,7 +1,13 @@
 """A classifier's metrics, each as what an item adds above and below the line."""
 
+from collections import ChainMap
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
+
+from .._numerics.arrays import Array
 
 # For one class, an item is a true or false positive, or a false or true negative.
 TP, FP, FN, TN = range(4)
@@ -37,6 +43,29 @@ class Metric:
     true_classes_only: bool = False
     weighted: bool = False
 
+    def sides(self, totals: Array) -> tuple[Array, Array]:
+        """Return the sums above and below the line, from `totals` of TP, FP, FN and TN."""
+        above, below = np.tensordot([self.numerator, self.denominator], totals, 1)
+        return above, below
+
+
+@dataclass(frozen=True)
+class Association:
+    """A measure from -1 to 1, as a smooth function of the classes' shares of TP, FP, FN and TN.
+
+    Each of the `terms` is added up over the classes. The measure is the first sum over the
+    geometric mean of the others.
+    """
+
+    terms: Callable[[Array, Array, Array, Array], tuple[Array, ...]]
+    scope = "item"
+
+
+class RocArea:
+    """The chance that an item of the second class scores higher than one of the first."""
+
+    scope = "item"
+
 
 _PRECISION = Metric((1, 0, 0, 0), (1, 1, 0, 0))
 _RECALL = Metric((1, 0, 0, 0), (1, 0, 1, 0))
@@ -53,6 +82,18 @@ METRICS = {
     "precision_macro": replace(_PRECISION, scope="macro"),
     "recall_macro": replace(_RECALL, scope="macro"),
     "f1_macro": replace(_F1, scope="macro"),
-    "f1_weighted": replace(_F1, scope="macro", weighted=True),
 }
+# Every metric of a report. Planning knows only those in `METRICS`.
+REPORTED: Mapping[str, Metric | Association | RocArea] = ChainMap(
+    {
+        "f1_weighted": replace(_F1, scope="macro", weighted=True),
+        # Cohen (1960), and Gorodkin (2004, eq. 8) for the correlation among several classes.
+        "kappa": Association(lambda tp, fp, fn, tn: (tp * tn - fp * fn, (tp + fp) * (fp + tn))),
+        "mcc": Association(
+            lambda tp, fp, fn, tn: (tp * tn - fp * fn, (tp + fp) * (fn + tn), (tp + fn) * (fp + tn))
+        ),
+        "roc_auc": RocArea(),
+    },
+    METRICS,  # type: ignore[arg-type]
+)
 DEFAULT_METRICS = "accuracy", "precision", "recall", "f1", "prevalence"

@@ -15,15 +15,20 @@ from .class_metrics import FN, FP, TN, TP
 from .item_values import ItemValues
 from .sample import Items
 
+# A difference of totals that is this small a share of them is 0.
+_ROUNDING = 1e-14
 
-def class_totals(audit: Audit, items: Items, amounts: Array) -> Array:
-    """Add up the `amounts` of some inspected items."""
-    predicted = by_class(audit, items, items.predicted, amounts)
-    hits = by_class(audit, items, items.predicted, amounts * (items.predicted == items.true))
-    true = by_class(audit, items, items.true[None], amounts)
-    others = true.sum(axis=-1, keepdims=True) - true
-    false = predicted - hits
-    return np.maximum([hits, false, true - hits, others - false], 0)
+
+def class_totals(audit: Audit, weights: Array | float) -> Array:
+    """Add up the inspected items, with their `weights`."""
+    items = audit.sample.inspected
+    amounts, right = items.count * weights, items.predicted == items.true
+    hits = by_class(audit, items, items.predicted, amounts * right)
+    false = by_class(audit, items, items.predicted, amounts * ~right)
+    missed = by_class(audit, items, np.broadcast_to(items.true, right.shape), amounts * ~right)
+    size = (hits + false).sum(axis=-1, keepdims=True)
+    others = size - hits - false - missed
+    return np.array([hits, false, missed, others * (others > _ROUNDING * size)])
 
 
 def by_class(audit: Audit, items: Items, named: Array, amounts: Array) -> Array:

@@ -36,8 +36,8 @@ def estimate_ratios(confusion: Confusion, metric: Metric, claim: Claim) -> Estim
     return _difference(confusion, sides, claim)
 
 
-def linear_ratios(confusion: Confusion, metric: Metric, estimates: Array) -> ItemValues:
-    """Return what each item adds to the ratios or their differences, near their `estimates`."""
+def linear_ratios(confusion: Confusion, metric: Metric) -> ItemValues:
+    """Return what each item adds to the ratios or their differences, near their estimates."""
     influence = _nearest_ratio(confusion, model_sides(confusion, metric))[1][:1]
     return confusion.item_values(influence)
 
@@ -51,7 +51,9 @@ def _nearest_ratio(confusion: Confusion, sides: Array) -> tuple[Array, Array]:
     else:
         tallies = [list(tally_values(sample, confusion.item_values(each))) for each in sides]
     top, bottom = (
-        np.array([np.hstack([estimated_total(t, getattr(t, side)) for t in own]) for own in tallies])
+        np.array(
+            [np.hstack([estimated_total(t, getattr(t, side)) for t in own]) for own in tallies]
+        )
         for side in ("numerator", "denominator")
     )
     above, below = divide(sides.swapaxes(0, 1)[..., None, :], bottom[:, None, :, None])

@@ -5,14 +5,16 @@ lowers the variance. But a small part may go without a label, and would be taken
 small parts stay together. The choice rests on the design alone, never on the labels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from .._data.audit import Audit
 from .._data.breakdown import Breakdown, Ratio
-from .._data.sample import Sample, add_by
+from .._data.sample import Items, Sample, add_by
 from .._data.tally import Tally
-from .._numerics.arrays import Array, divide, normalize, total
+from .._numerics.arrays import Array, distinct, divide, total
 
 # A part that expects this many labels goes without one once in 20,000 samples.
 _ENOUGH_LABELS = 10
@@ -91,19 +93,36 @@ def tally_parts(breakdown: Breakdown, ratios: Sequence[Ratio], pool: bool = True
     ]
 
 
-def slice_weights(sample: Sample) -> Array:
-    """Return the inspected items' weights, with a stratum's large slices as strata of their own."""
-    items, frame, shape = sample.inspected, sample.frame, (len(sample.sizes), sample.n_slices)
-    if sample.slices is None or not sample.counted or sample.unit_fraction is not None:
-        return items.weight
-    sizes, labelled = (
-        add_by(each.stratum * shape[1] + each.slice, each.count, shape[0] * shape[1]).reshape(shape)
-        for each in (frame, items)
-    )
-    expected = normalize(sizes) * labelled.sum(axis=1, keepdims=True)
-    own = (expected >= _ENOUGH_LABELS) & (labelled > 0)
-    scale = np.where(own, divide(expected, labelled), 1)
-    return items.weight * scale[items.stratum, items.slice]
+def post_stratified(audit: Audit, by_prediction: bool = True) -> Audit:
+    """Cut the strata by slice and then by prediction, alike for all classes."""
+    sample = audit.sample
+    if not sample.counted or sample.unit_fraction is not None or sample.n_waves:
+        return audit
+    if sample.slices is not None and sample.listed:
+        sample = _cut(sample, lambda items: items.slice[None])
+    if by_prediction and sample.listed and audit.predictions_known:
+        sample = _cut(sample, lambda items: items.predicted)
+    return replace(audit, sample=sample)
+
+
+def _cut(sample: Sample, columns: Callable[[Items], Array]) -> Sample:
+    """Make strata of the parts that some `columns` define, but for those that are pooled."""
+    frame, drawn, n_strata = sample.frame, sample.drawn, len(sample.sizes)
+    stratum = np.append(frame.stratum, drawn.stratum)
+    example, part = distinct(stratum, *np.hstack([columns(frame), columns(drawn)]))
+    if len(example) == n_strata:
+        return sample
+    owner = stratum[example]
+    rank = np.arange(len(owner)) - np.searchsorted(owner, owner)
+    sizes = np.zeros((1, n_strata, rank.max() + 1))
+    sizes[0, owner, rank] = add_by(part[: len(frame)], frame.count, len(owner))
+    host = _hosts(add_by(drawn.stratum, drawn.count, n_strata)[None], sizes, sizes > 0)
+    of_frame, of_drawn = np.split(distinct(owner, host[0, owner, rank])[1][part], [len(frame)])
+    sizes = np.bincount(of_frame, frame.count)
+    weights = divide(sizes, add_by(of_drawn, drawn.count, len(sizes)))
+    weights *= 1 + sample.unseen / sizes.sum()
+    drawn = replace(drawn, stratum=of_drawn, weight=weights[of_drawn])
+    return replace(sample, drawn=drawn, frame=replace(frame, stratum=of_frame), sizes=sizes)
 
 
 def _varies(values: Array, guess: Array) -> Array:

@@ -13,6 +13,8 @@ residual techniques. Survey Methodology 25, 193-203.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -32,6 +34,19 @@ _TOLERANCE = 0.003
 _MOST_STEPS = 12
 
 
+class SmoothFunction(Protocol):
+    """One number for each slice of a `sample`."""
+
+    @property
+    def sample(self) -> Sample: ...
+
+    @property
+    def influence(self) -> ItemValues:
+        """What each item adds to the function: its linear part."""
+
+    def estimates(self, claim: Claim) -> Estimates: ...
+
+
 @dataclass(frozen=True)
 class Expansion:
     """A smooth function near its estimate, in each slice.
@@ -39,37 +54,45 @@ class Expansion:
     Attributes
     ----------
     estimate : ndarray of shape (slices,)
+        NaN where it is 0/0 in the sample; the bounds are then the certain ones.
     certain : ndarray of shape (slices, 2)
         The least and the most that it can be.
     values : callable
         Takes signs (quantities,), -1 for a lower bound and 1 for an upper, and distances
         (quantities, slices). Returns ``sign × influence - distance × growth`` for each item.
+    unfounded : bool ndarray of shape (slices,)
+        Where the estimate rests too much on strata without a label to be reported.
     """
 
+    sample: Sample
     estimate: Array
     certain: Array
     values: Callable[[Array, Array], ItemValues]
+    unfounded: Array
 
-    @property
+    @cached_property
     def influence(self) -> ItemValues:
-        """What each item adds to the function: its linear part."""
         return self.values(np.ones(1), np.zeros((1, len(self.estimate))))
 
+    def bounds(self, claim: Claim) -> Array:
+        """Bound the function, as (slices, 2); an unwanted end is the certain one."""
+        ends = list(claim.ends)
+        signs = 2.0 * np.array(ends) - 1
 
-def smooth_bounds(sample: Sample, expansion: Expansion, claim: Claim) -> Array:
-    """Bound the function in each slice, as (slices, 2); an unwanted end is the certain one."""
-    ends = list(claim.ends)
-    signs = 2.0 * np.array(ends) - 1
+        def excess(distances: Array) -> Array:
+            tallies = tally_values(self.sample, self.values(signs, distances), Case(1, 0))
+            found = np.concatenate([upper_bound(t, t.numerator, claim) for t in tallies])
+            return found.reshape(-1, len(signs)).T
 
-    def excess(distances: Array) -> Array:
-        tallies = tally_values(sample, expansion.values(signs, distances), Case(1, 0))
-        bounds = np.concatenate([upper_bound(tally, tally.numerator, claim) for tally in tallies])
-        return bounds.reshape(-1, len(signs)).T
+        room = np.fmax(signs[:, None] * (self.certain.T[ends] - self.estimate), 0)
+        distances, bounds = _first_zero(excess, room), self.certain.copy()
+        found = self.estimate + signs[:, None] * distances
+        bounds[:, ends] = np.where(distances < room, found, self.certain.T[ends]).T
+        return cut_to(bounds, self.certain, claim)
 
-    room = np.maximum(signs[:, None] * (expansion.certain.T[ends] - expansion.estimate), 0)
-    bounds = expansion.certain.copy()
-    bounds[:, ends] = (expansion.estimate + signs[:, None] * _first_zero(excess, room)).T
-    return cut_to(bounds, expansion.certain, claim)
+    def estimates(self, claim: Claim) -> Estimates:
+        estimate = np.where(self.unfounded, np.nan, self.estimate)
+        return smooth_estimates(self.sample, estimate, self.bounds(claim), self.influence)
 
 
 def smooth_estimates(
@@ -77,7 +100,9 @@ def smooth_estimates(
 ) -> Estimates:
     """Add the standard errors, and what the rows rest on."""
     settled = bounds[:, 0] == bounds[:, 1]
-    one_look = replace(sample, n_waves=None, drawn=replace(sample.drawn, wave=0 * sample.drawn.wave))
+    one_look = replace(
+        sample, n_waves=None, drawn=replace(sample.drawn, wave=0 * sample.drawn.wave)
+    )
     std_error = linear_error(one_look, influence) * ~settled
     return Estimates(
         estimate,

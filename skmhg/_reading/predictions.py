@@ -28,7 +28,12 @@ from .sample import Rows, check_extent, read_sample
 
 
 def read_predictions(
-    y_true: Any, predictions: dict[str, Any], labels: Any, by: Any, design: Design
+    y_true: Any,
+    predictions: dict[str, Any],
+    labels: Any,
+    by: Any,
+    design: Design,
+    scores: dict[str, Any] | None = None,
 ) -> Audit:
     """Count the items by the design, their slice and each model's `predictions`, given by name."""
     name = next(iter(predictions))
@@ -51,13 +56,20 @@ def read_predictions(
     classes = read_classes(tuple(dict.fromkeys(named)), true_labels, labels)
     check_extent(rows.sample, len(classes))
     predicted = np.array([_positions(found, classes)[codes] for codes, found in models])
-    sample = with_predictions(rows, recode(true_codes, _positions(true_labels, classes)), predicted)
+    true = recode(true_codes, _positions(true_labels, classes))
+    sample, scored = with_predictions(rows, true, predicted), None
+    if scores:
+        ranks = [
+            _read_score(items, *score, own, classes, true >= 0)
+            for score, own in zip(scores.items(), predicted, strict=True)
+        ]
+        scored = with_predictions(rows, true, np.array(ranks)).merged()
     class_of = _positions(rows.strata, classes) if side and not sample.listed else None
     if class_of is not None and side == "y_pred":
         frame = replace(sample.frame, predicted=class_of[sample.frame.stratum][None])
         sample, class_of = replace(sample, frame=frame), None
     declared = labels is not None and len(labels) == len(classes)
-    return Audit(sample.merged(), classes, declared, class_of)
+    return Audit(sample.merged(), classes, declared, class_of, scored)
 
 
 def with_predictions(rows: Rows, true: Array, predicted: Array) -> Sample:
@@ -80,6 +92,33 @@ def read_model(items: ItemColumns, values: Any, name: str) -> Column:
     )
     refuse_identifiers(len(labels), len(codes), name)
     return codes, labels
+
+
+def _read_score(
+    items: ItemColumns, name: str, values: Any, predicted: Array, classes: Labels, labelled: Array
+) -> Array:
+    """Return how each score ranks among those of the `labelled` items: odd if it ties with one."""
+    if values is None:
+        raise ValueError(f"roc_auc needs {name}, with each item's score for the positive class.")
+    if len(classes) > 2:
+        raise ValueError(
+            f"roc_auc needs two classes, but there are {listing(classes)}. For one against the "
+            "rest, recode the labels as 1 for it and 0 for the others, and pass its score."
+        )
+    if np.ndim(values) == 2 and np.shape(values)[1] == 2:
+        raise ValueError(f"{name} must be the second class's column alone: predict_proba(X)[:, 1].")
+    score = items.numbers(values, name)
+    refuse(np.isnan(score), lambda i: f"{name} is missing for {items.item(i)}. All need a score.")
+    first, second = score[predicted == 0], score[predicted == 1]
+    if len(first) and len(second) and second.max() < first.min():
+        raise ValueError(
+            f"{name} must rise with the class {show(classes[1])}, but it is lower where that is "
+            f"predicted. If it is the score of {show(classes[0])}, pass "
+            f"labels=[{show(classes[1])}, {show(classes[0])}]."
+        )
+    steps = np.append(np.unique(score[labelled]), np.nan)
+    at = np.searchsorted(steps, score)
+    return 2 * at + (steps[at] == score)
 
 
 def read_classes(predicted: Labels, true: Labels, declared: Any = None) -> Labels:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from .._data.audit import Audit
 from .._data.claim import Claim
-from .._data.class_metrics import DEFAULT_METRICS, METRICS
+from .._data.class_metrics import DEFAULT_METRICS, REPORTED
 from .._data.types import Alternative, ByGroup, ColumnLike, FrameLike, TableLike
-from .._inference.audit import estimate_metric
+from .._inference.audit import check_metrics, estimate_metric
 from .._inference.estimates import Estimates
 from .._reading.confusion import read_confusion
 from .._reading.design import Design, read_design
@@ -25,6 +25,7 @@ def audit_classifier(
     y_true: ColumnLike,
     y_pred: ColumnLike,
     *,
+    y_score: ColumnLike | None = None,
     design: Design | FrameLike | None = None,
     confidence_level: float = 0.95,
     labels: Iterable[Hashable] | None = None,
@@ -45,6 +46,8 @@ def audit_classifier(
         matched to the predictions by index, and may leave the unlabelled items out.
     y_pred : array-like of shape (n_items,)
         The predicted class of every item.
+    y_score : array-like of shape (n_items,), optional
+        For ``"roc_auc"``: every item's score for the second of two classes, on any scale.
     design : Design or DataFrame, optional
         How the labelled items were drawn, or the frame from `choose_items`. Rows that are all
         labelled are by default a test set; otherwise a design is needed.
@@ -53,8 +56,9 @@ def audit_classifier(
     metrics : str or list of str, optional
         Per class: ``"precision"``, ``"recall"``, ``"f1"``, ``"specificity"``, ``"prevalence"``.
         Overall, labelled "all": ``"accuracy"``, ``"balanced_accuracy"``, ``"precision_macro"``,
-        ``"recall_macro"``, ``"f1_macro"``. By default accuracy, precision, recall, F1 and
-        prevalence.
+        ``"recall_macro"``, ``"f1_macro"``, ``"f1_weighted"``, ``"kappa"``, ``"mcc"``, and with
+        a score ``"roc_auc"``. By default accuracy, precision, recall, F1, prevalence and any ROC
+        AUC.
     alternative : {"two-sided", "less", "greater"}, default="two-sided"
         ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
     simultaneous : bool, default=False
@@ -110,10 +114,8 @@ def audit_classifier(
     """
     stated = read_design(design, keywords, aimed=threshold is not None)
     claim = read_claim(confidence_level, simultaneous, alternative, threshold, stated, reference)
-    names, audit = (
-        read_metrics(metrics),
-        read_predictions(y_true, {"y_pred": y_pred}, labels, by, stated),
-    )
+    names, scores = _with_scores(metrics, DEFAULT_METRICS, {"y_score": y_score})
+    audit = read_predictions(y_true, {"y_pred": y_pred}, labels, by, stated, scores)
     return report_audit(audit, names, claim, read_reference(reference, audit.sample))
 
 
@@ -122,6 +124,8 @@ def compare_classifiers(
     y_pred_a: ColumnLike,
     y_pred_b: ColumnLike,
     *,
+    y_score_a: ColumnLike | None = None,
+    y_score_b: ColumnLike | None = None,
     design: Design | FrameLike | None = None,
     confidence_level: float = 0.95,
     labels: Iterable[Hashable] | None = None,
@@ -145,6 +149,8 @@ def compare_classifiers(
         matched to the predictions by index, and may leave the unlabelled items out.
     y_pred_a, y_pred_b : array-like of shape (n_items,)
         Each model's predicted class of every item.
+    y_score_a, y_score_b : array-like of shape (n_items,), optional
+        For ``"roc_auc"``: each model's score for the second of two classes, on any scale.
     design : Design or DataFrame, optional
         How the labelled items were drawn, or the frame from `choose_items`. Rows that are all
         labelled are by default a test set; otherwise a design is needed.
@@ -153,7 +159,8 @@ def compare_classifiers(
     metrics : str or list of str, optional
         Per class: ``"precision"``, ``"recall"``, ``"f1"``, ``"specificity"``, ``"prevalence"``.
         Overall, labelled "all": ``"accuracy"``, ``"balanced_accuracy"``, ``"precision_macro"``,
-        ``"recall_macro"``, ``"f1_macro"``. By default accuracy, precision, recall and F1.
+        ``"recall_macro"``, ``"f1_macro"``, ``"f1_weighted"``, ``"kappa"``, ``"mcc"``, and with
+        scores ``"roc_auc"``. By default accuracy, precision, recall, F1 and any ROC AUC.
     alternative : {"two-sided", "less", "greater"}, default="two-sided"
         ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
     simultaneous : bool, default=False
@@ -193,11 +200,11 @@ def compare_classifiers(
     """
     # Prevalence is the same for both models.
     default = [name for name in DEFAULT_METRICS if name != "prevalence"]
-    names = read_metrics(default if metrics is None else metrics)
+    names, scores = _with_scores(metrics, default, {"y_score_a": y_score_a, "y_score_b": y_score_b})
     stated = read_design(design, keywords, aimed=threshold is not None)
     claim = read_claim(confidence_level, simultaneous, alternative, threshold, stated, reference)
     predictions = {"y_pred_a": y_pred_a, "y_pred_b": y_pred_b}
-    audit = read_predictions(y_true, predictions, labels, by, stated)
+    audit = read_predictions(y_true, predictions, labels, by, stated, scores)
     report = report_audit(audit, names, claim, read_reference(reference, audit.sample))
     report.attrs["difference"] = True  # So that a display marks zero.
     return report
@@ -237,8 +244,8 @@ def audit_table(
     metrics : str or list of str, optional
         Per class: ``"precision"``, ``"recall"``, ``"f1"``, ``"specificity"``, ``"prevalence"``.
         Overall, labelled "all": ``"accuracy"``, ``"balanced_accuracy"``, ``"precision_macro"``,
-        ``"recall_macro"``, ``"f1_macro"``. By default accuracy, precision, recall, F1 and
-        prevalence.
+        ``"recall_macro"``, ``"f1_macro"``, ``"f1_weighted"``, ``"kappa"``, ``"mcc"``. By default
+        accuracy, precision, recall, F1 and prevalence.
     alternative : {"two-sided", "less", "greater"}, default="two-sided"
         ``"less"`` gives upper bounds only, and ``"greater"`` lower bounds only.
     simultaneous : bool, default=False
@@ -279,10 +286,8 @@ def audit_each_wave(
     """Stack what `audit_classifier` reports after each wave, with a column ``wave``."""
     stated = read_design(design, keywords, aimed=True)
     claim = read_claim(confidence_level, False, alternative, threshold, stated, None)
-    names, audit = (
-        read_metrics(metrics),
-        read_predictions(y_true, {"y_pred": y_pred}, labels, by, stated),
-    )
+    names = read_metrics(metrics)
+    audit = read_predictions(y_true, {"y_pred": y_pred}, labels, by, stated)
     reports = [
         report_audit(replace(audit, sample=audit.sample.up_to(wave)), names, claim).assign(
             wave=wave
@@ -298,16 +303,28 @@ def read_metrics(metrics: Any) -> list[str]:
     names = list(metrics) if np.iterable(metrics) and not isinstance(metrics, str) else [metrics]
     if not names:
         raise ValueError("metrics is empty.")
-    return list(dict.fromkeys(check_choice(name, "Each of metrics", METRICS) for name in names))
+    return list(dict.fromkeys(check_choice(name, "Each of metrics", REPORTED) for name in names))
+
+
+def _with_scores(
+    metrics: Any, default: Iterable[str], scores: dict[str, Any]
+) -> tuple[list[str], dict[str, Any]]:
+    """Return the metrics' names, and the scores if one of them needs those."""
+    if metrics is None:
+        given = any(score is not None for score in scores.values())
+        metrics = [*default, *["roc_auc"] * given]
+    names = read_metrics(metrics)
+    return names, scores if "roc_auc" in names else {}
 
 
 def report_audit(
     audit: Audit, names: list[str], claim: Claim, reference: int | None = None
 ) -> pd.DataFrame:
-    labels = [audit.classes if METRICS[name].scope == "class" else ("all",) for name in names]
+    check_metrics(audit, names)
+    labels = [audit.classes if REPORTED[name].scope == "class" else ("all",) for name in names]
     lengths, n_slices = list(map(len, labels)), audit.sample.n_slices - (reference is not None)
     claim = for_each_row(claim, n_slices * sum(lengths))
-    results = [estimate_metric(audit, METRICS[name], claim, reference) for name in names]
+    results = [estimate_metric(audit, REPORTED[name], claim, reference) for name in names]
     if claim.threshold is not None:
         # Bounds that are put together from several others' come with no p-value.
         results = [

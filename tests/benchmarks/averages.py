@@ -24,6 +24,7 @@ class Family(NamedTuple):
     n_labels: int
     design: str
     question: str = "own"
+    even_errors: bool = False
 
 
 TUNED = [
@@ -36,6 +37,8 @@ TUNED = [
     Family(100, 0.6, 0, 300, "by class"),
     Family(100, 0.7, 1, 500, "by class"),
     Family(100, 0.5, 0, 800, "random"),
+    Family(100, 0.7, 0.6, 500, "by class", even_errors=True),
+    Family(100, 0.6, 1, 2000, "by class", even_errors=True),
     Family(3, 0.9, 3, 90, "by class"),
     Family(30, 0.7, 0, 300, "random", "difference"),
     Family(30, 0.7, 0, 600, "by class", "gap"),
@@ -49,6 +52,7 @@ UNSEEN = [
     Family(30, 0.65, 0, 500, "weights"),
     Family(100, 0.9, 0.5, 200, "by class"),
     Family(100, 0.4, 1.5, 1000, "by class"),
+    Family(100, 0.8, 0.8, 1000, "by class", even_errors=True),
     Family(100, 0.75, 0, 1500, "by band"),
     Family(30, 0.8, 0.3, 900, "random", "slice"),
     Family(100, 0.6, 0.3, 600, "by class", "difference"),
@@ -68,7 +72,11 @@ def population(family, rng, n_items=20_000):
     ease = rng.uniform(0.5, 1.5, family.n_classes)[true] * np.where(band, 0.75, 2)
     ease *= rng.uniform(0.3, 1.7, n_items // 10)[cluster] * np.where(in_slice, 1.2, 0.9)
     a = np.where(rng.random(n_items) < (1 - family.accuracy) * ease, any_class(), true)
-    b = np.where(rng.random(n_items) < 0.7, a, np.where(rng.random(n_items) < 0.8, true, any_class()))
+    if family.even_errors:  # The large classes' strata then hide most items of the small ones.
+        a, true = true, np.where(a == true, a, rng.integers(0, family.n_classes, n_items))
+    b = np.where(
+        rng.random(n_items) < 0.7, a, np.where(rng.random(n_items) < 0.8, true, any_class())
+    )
     columns = {"true": true, "a": a, "b": b, "band": band, "slice": in_slice, "cluster": cluster}
     return pd.DataFrame(columns)
 
@@ -97,7 +105,9 @@ def samples(family, items, rng):
     """Yield the columns and the keywords of one sample after another."""
     columns = {name: items[name].to_numpy() for name in items}
     strata = {"by class": columns["a"], "by band": columns["band"]}.get(family.design)
-    members = list(items.groupby(np.zeros(len(items)) if strata is None else strata).indices.values())
+    members = list(
+        items.groupby(np.zeros(len(items)) if strata is None else strata).indices.values()
+    )
     while True:
         quota = family.n_labels // len(members)
         rows = np.hstack([rng.choice(m, min(quota, len(m)), replace=False) for m in members])
@@ -119,7 +129,9 @@ def samples(family, items, rng):
 def bounds_of(family, columns, design, level, metrics):
     options = {"metrics": metrics, "labels": range(family.n_classes), "confidence_level": level}
     if family.question == "difference":
-        report = compare_classifiers(columns["true"], columns["a"], columns["b"], **options, **design)
+        report = compare_classifiers(
+            columns["true"], columns["a"], columns["b"], **options, **design
+        )
     else:
         options |= {"by": columns["slice"]} if family.question in ("slice", "gap") else {}
         options |= {"reference": 0} if family.question == "gap" else {}
@@ -151,7 +163,11 @@ def report(folder):
         for family in families:
             items = cifar if families is real else population(family, rng)
             missed, widths = run(family, items, rng)
-            row(" ".join(map(str, family)), *missed.max(axis=1) / (1 - np.array(LEVELS)), widths[1, 2])
+            row(
+                " ".join(map(str, family)),
+                *missed.max(axis=1) / (1 - np.array(LEVELS)),
+                widths[1, 2],
+            )
 
 
 SECTIONS = {"averages": report}
