@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._data.claim import Claim
-from .._data.class_metrics import METRICS
+from .._data.class_metrics import REPORTED
 from .rows import QUANTITY_KEYS, key_columns, varying
 from .style import shorten
 
@@ -27,7 +27,7 @@ class Block:
 
 def is_overall(report: pd.DataFrame) -> pd.Series:
     """Find the metrics of all classes together; by name, since a class may be called "all"."""
-    names = [name for name, metric in METRICS.items() if metric.scope != "class"]
+    names = [name for name, metric in REPORTED.items() if metric.scope != "class"]
     return report.get("metric", pd.Series(index=report.index)).isin(names)
 
 
