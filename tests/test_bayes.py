@@ -11,7 +11,8 @@ from oracles import deviations, intervals, outcomes, populations, predictions, p
 from scipy import stats
 
 from skmhg import XOnlyBayes, XYBayes, as_row, estimate
-from skmhg._numerics.beta_binomial import beta_binomial_quantile
+from skmhg._numerics.beta_binomial import beta_binomial_quantile, beta_quantile
+from skmhg._numerics.sampling import dirichlet_from_normals
 
 SHARES = [Fraction(n, 10) for n in (1, 2, 3, 4)]
 
@@ -30,6 +31,16 @@ def moments(posterior):
     tables, weights = np.array(list(posterior)), list(posterior.values())
     mean = np.average(tables, axis=0, weights=weights)
     return mean, np.average((tables - mean) ** 2, axis=0, weights=weights), np.log(sum(weights))
+
+
+def given_what_is_told(X, evidence, shape, sizes_known):
+    """Condition each row on its group counts and, if the groups' sizes are known, its strata."""
+    rows, n_cells = np.array(X), np.prod(shape)
+    told = rows[:, n_cells:]
+    if sizes_known:
+        told = np.hstack([told, rows[:, :n_cells].reshape(-1, *shape).sum(axis=2)])
+    alike = (told[:, None] == told).all(axis=2)
+    return evidence - np.log(alike @ np.exp(evidence))
 
 
 @pytest.mark.parametrize("concentration", [Fraction(1, 2), 7, np.inf])
@@ -66,8 +77,12 @@ def test_posterior_equals_enumeration(concentration, shape, shares, design):
     for model in models + [XOnlyBayes(**options)] * (design[1:] == (0, "sequential")):
         assert_allclose(predictions(model, X), mean, atol=1e-10)
         assert_allclose(deviations(model, X) ** 2, variance, atol=1e-9)
+        if design[2] == "independent" and 7 not in design and sum(design[:2]) > 6:
+            continue  # The two samples show the groups' sizes in some outcomes only.
         if design[2] != "stratified":
-            assert_allclose(model.score_samples(X), evidence, atol=1e-9)
+            sizes_known = 7 in (design[0], design[1], sum(design[:2]))
+            expected = given_what_is_told(X, evidence, shape, sizes_known)
+            assert_allclose(model.score_samples(X), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("scheme", ["sequential", "independent"])
@@ -153,7 +168,8 @@ def test_large_overlapping_samples_equal_a_direct_sum():
         population_size=size, prior="uniform", concentration=2 * a, independent=True
     ).fit(X)
     found = model.predict(X)[0, 0], deviations(model, X)[0, 0] ** 2, model.score(X)
-    assert_allclose(found, [mean, variance, evidence], rtol=1e-8)
+    given_counts = evidence - stats.betabinom.logpmf(y[0], y.sum(), a, a)
+    assert_allclose(found, [mean, variance, given_counts], rtol=1e-8)
 
 
 @pytest.mark.parametrize("count", [10**8, 10**9, 9 * 10**10])
@@ -203,3 +219,29 @@ def test_prior_is_matched_by_label():
 def test_bad_priors_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         XOnlyBayes(**options).fit([[1, 2, 3]])
+
+
+def test_a_beta_quantile_that_scipy_gets_wrong():
+    report = estimate({"x": 999, "y": 177_827_940}, method="dirichlet")
+    assert_allclose(report.loc[0, ["lower", "upper"]].astype(float), [5.23e-6, 6.03e-6], rtol=1e-3)
+
+
+@pytest.mark.parametrize("level", [0.4, 0.025, 1e-9])
+@pytest.mark.parametrize("small", [499, 500, 1000, 10**5])
+def test_beta_quantiles_invert_the_distribution(level, small):
+    large = np.geomspace(500, 1e11, 40)
+    for a, b in ((small + 0 * large, large), (large, small + 0 * large)):
+        found = beta_quantile(np.full(40, level), a, b)
+        assert_allclose(stats.beta.cdf(found, a, b), level, rtol=1e-5)
+
+
+@pytest.mark.parametrize("strengths", [[0.02, 0.5, 0], [3, 1, 40]])
+def test_correlated_draws_are_still_dirichlet(strengths):
+    rng, strengths = np.random.default_rng(0), np.array(strengths)
+    normals = rng.standard_normal((2, 20_000, 1, 3)) * 0.9
+    normals = normals + rng.standard_normal((2, 20_000, 2, 3)) * (1 - 0.9**2) ** 0.5
+    shares = dirichlet_from_normals(rng, strengths, normals)
+    exact = stats.beta(strengths[0], strengths[1:].sum())
+    assert stats.kstest(shares[:, 0, 0], exact.cdf).pvalue > 1e-3
+    assert stats.spearmanr(shares[..., 0]).statistic > 0.7
+    assert not shares[..., strengths == 0].any()

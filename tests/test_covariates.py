@@ -214,3 +214,61 @@ def test_a_rare_category_with_a_steep_slope_does_not_make_the_fit_overshoot():
     X = pd.DataFrame({"bad": bad, "good": 200 - bad, "level": level})
     model = XOnlyBayes(covariates=["level"], concentration=np.inf).fit(X)
     assert_allclose(model.predict(X)[:, 0], rate, atol=0.03)
+
+
+def test_noise_does_not_pass_for_an_effect():
+    kept = []
+    for seed in range(10):
+        X, _ = areas(seed=seed)
+        noise = pd.DataFrame(np.random.default_rng(seed + 99).normal(size=(150, 10))).add_prefix(
+            "z"
+        )
+        slopes = XOnlyBayes(covariates=["income", *noise]).fit(X.join(noise)).coef_
+        kept += list(slopes[noise.columns].abs().max() > 0.005)
+    assert np.mean(kept) < 0.1
+
+
+def test_tables_are_not_taken_as_close_for_having_set_their_own_slopes():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(40):
+        noise = pd.DataFrame(rng.normal(size=(16, 7))).add_prefix("z")
+        yes = rng.binomial(500, rng.beta(10, 10, 16))
+        model = XOnlyBayes(covariates=list(noise), penalty=0)
+        found.append(model.fit(noise.assign(no=500 - yes, yes=yes)).concentration_.within.item())
+    assert 12 < np.median(found) < 24
+
+
+def test_a_group_that_was_never_sampled_learns_no_slopes_of_its_own():
+    X, _ = areas()
+    X = X.assign(d=0, e=0, f=0)
+    X = X.assign(rest=0, other=1000, size=1030)
+    model = XYBayes(population_size="size", table_shape=(2, 3), covariates=["income"]).fit(X)
+    assert np.median(deviations(model, X)[:, 3:]) < 300
+
+
+def written(X):
+    return X.rename(columns={name: f"cell[all|{name}]" for name in "abc"})
+
+
+@pytest.mark.parametrize("size", [None, "size"])
+def test_subsets_of_the_covariates_are_searched(size):
+    X, _ = areas(60)
+    X = written(X).assign(
+        noise=np.random.default_rng(1).normal(size=60), **{size: 900} if size else {}
+    )
+    grid = {"covariates": [None, [], ["noise"], ["income"]]}
+    search = GridSearchCV(XYBayes(population_size=size), grid, error_score="raise").fit(X)
+    assert search.best_params_ == {"covariates": ["income"]}
+    alone = XYBayes(population_size=size, covariates=["income"])
+    assert_allclose(search.predict(X), predictions(alone, X.drop(columns="noise")))
+
+
+def test_columns_that_may_be_counts_or_sizes_are_not_passed_over():
+    X = areas(9)[0].assign(homes=500)
+    with pytest.raises(ValueError, match="'homes'"):
+        XYBayes().fit(written(X))
+    with pytest.raises(ValueError, match=r"'income' of X are not in covariates.*cell\[all"):
+        XYBayes(covariates=["homes"]).fit(X)
+    two_groups = pd.DataFrame({"cell[a|x]": [1], "cell[b|x]": 2, "a": 5, "b": 7})
+    with pytest.raises(ValueError, match="'a', 'b'"):
+        XYBayes(population_size=50).fit(two_groups)

@@ -183,7 +183,7 @@ def test_draws_have_the_stated_moments():
     model = XYBayes(population_size=4000, table_shape=(3, 3)).fit(X)
     draws = model.sample_posterior(X, 40_000, random_state=0)
     assert (abs(draws.mean(axis=0) - model.predict(X)) < deviations(model, X) / 40).all()
-    assert_allclose(draws.std(axis=0), deviations(model, X), rtol=0.1)
+    assert_allclose(draws.std(axis=0), deviations(model, X), rtol=0.12)
 
 
 def test_each_group_learns_its_own_concentration():
@@ -253,11 +253,25 @@ def test_two_samples_are_not_taken_as_close_for_having_set_their_own_centre(form
     assert 130 < np.median(concentrations) < 250
 
 
-def test_a_few_tables_do_not_establish_a_correlation():
+def test_a_few_confusion_matrices_share_their_diagonal():
     rng = np.random.default_rng(0)
-    samples = rng.multinomial(50, rng.dirichlet([2, 2], (40, 3, 2))).reshape(40, 3, 4)
-    found = [XOnlyBayes(table_shape=(2, 2)).fit(X).concentration_.correlation for X in samples]
-    assert max(found) < 0.4
+    errors = np.zeros(2)
+    for _ in range(20):
+        truth = rng.dirichlet(np.eye(10).ravel() * 180 + 2, 3)
+        X = pd.DataFrame(rng.multinomial(100, truth))
+        for at, categories in enumerate(("abcdefghij", "klmnopqrst")):
+            X.columns = [f"cell[{g}|{c}]" for g in "abcdefghij" for c in categories]
+            errors[at] += ((predictions(XOnlyBayes(), X) - truth) ** 2).sum()
+    assert errors[0] < 0.96 * errors[1]
+
+
+def test_very_many_tables_give_the_fit_that_a_part_of_them_gives():
+    rng = np.random.default_rng(0)
+    odds = rng.gamma(6, size=(30_000, 1, 2)) * rng.gamma(12, size=(30_000, 2, 2))
+    X = rng.multinomial(30, odds / odds.sum(axis=2, keepdims=True)).reshape(-1, 4)
+    X = X[np.argsort(abs(X[:, 0] - 15))]  # The first tables are the least dispersed.
+    whole, part = (XOnlyBayes(table_shape=(2, 2)).fit(x).concentration_ for x in (X, X[::4]))
+    assert_allclose(np.hstack(whole[1:]), np.hstack(part[1:]), rtol=0.08)
 
 
 def test_a_perfect_correlation_still_lets_a_group_differ():

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -83,3 +84,19 @@ def test_scorers_work_through_a_pipeline():
         make_pipeline(FunctionTransformer(), model), grid, scoring=scoring, refit="joint_coverage"
     )
     assert isinstance(search.fit(X, y).best_estimator_[-1], ExactInterval)
+
+
+def test_scorers_take_routed_weights():
+    X, y = simulate([90, 10], SamplingDesign(30), 20, random_state=0)
+    weights, (train, test) = np.arange(20.0), np.split(np.arange(20), 2)
+    errors = metrics.squared_error(y / 100, X / 30, per_table=True)
+    options = {"cv": [(train, test)], "params": {"sample_weight": weights}}
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = metrics.get_scorer("neg_squared_error")
+        with pytest.raises(UnsetMetadataPassedError, match="set_score_request"):
+            cross_validate(WaldInterval(), X, y, scoring=scorer, **options)
+        scoring = {"weighted": scorer.set_score_request(sample_weight=True)}
+        scoring["plain"] = metrics.get_scorer(scorer.name).set_score_request(sample_weight=False)
+        scores = cross_validate(WaldInterval(), X, y, scoring=scoring, **options)
+    assert_allclose(-scores["test_weighted"], np.average(errors[test], weights=weights[test]))
+    assert_allclose(-scores["test_plain"], errors[test].mean())

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from oracles import as_arrays, covers, outcomes
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from skmhg import (
     DirichletInterval,
@@ -25,6 +25,7 @@ from skmhg.evaluation import (
     cross_simulate,
     exact_coverage,
     exact_risk,
+    simulate,
 )
 from skmhg.metrics import get_scorer, get_scorer_names
 from skmhg.plot import IntervalDisplay
@@ -154,3 +155,43 @@ def test_intervals_pass_through_stateless_and_skipped_steps():
     pipeline = make_pipeline("passthrough", Reverse(), ExactInterval()).fit([[3, 17]])
     assert_allclose(predict_interval(pipeline, [[3, 17]]), pipeline[-1].predict_interval([[17, 3]]))
     assert len(pipeline) == 3
+
+
+@pytest.mark.parametrize(
+    "design",
+    [SamplingDesign(20, "all"), SamplingDesign(20, 200), SamplingDesign(21, scheme="stratified")],
+    ids=["sizes known", "group counts", "stratified"],
+)
+def test_a_search_between_the_two_bayes_estimators_picks_the_one_with_less_error(design):
+    rng = np.random.default_rng(0)
+    shares = rng.dirichlet([8, 3, 1], 60)[..., None] * [[0.9, 0.1], [0.5, 0.5], [0.1, 0.9]]
+    truth = 10 + rng.multinomial(940, shares.reshape(60, 6))
+    X = pd.concat(simulate(t.reshape(3, 2), design, 1, random_state=rng)[0] for t in truth)
+    models = [kind(population_size=1000) for kind in (XOnlyBayes, XYBayes)]
+    search = GridSearchCV(Pipeline([("model", models[0])]), {"model": models}).fit(X)
+    errors = [((model.fit(X).predict(X) - truth) ** 2).sum() for model in models]
+    assert errors[1] < 0.7 * errors[0]
+    assert search.best_index_ == 1
+    cells = X.iloc[:, :6]
+    assert models[0].fit(cells).score(cells) == models[1].fit(cells).score(cells)
+
+
+def test_simulated_rows_do_not_leak_their_truth():
+    arguments = [[520, 60, 20], [50, 210, 140]], SamplingDesign(60, "all")
+    model, scorer = XYBayes(population_size=1000), get_scorer("neg_squared_error")
+    X, y = simulate(*arguments, 200, random_state=0)
+    honest = cross_simulate(model, *arguments, n_draws=200, random_state=0)[
+        "mean_test_neg_squared_error"
+    ]
+    assert_allclose(cross_val_score(model, X, y, scoring=scorer).mean(), honest)
+    assert_allclose(((cross_val_predict(model, X) - y) ** 2).sum(axis=1).mean(), -honest)
+    with pytest.raises(ValueError, match="pool_tables=False"):
+        model.set_params(table_shape=(2, 3)).fit(X.to_numpy(), y)
+
+
+def test_cross_val_predict_on_records_is_refused_with_a_remedy():
+    records = pd.DataFrame({"site": list("aabbccdd"), "category": list("xyxxyyxy")})
+    tabulator = Tabulator(table="site", categories=["x", "y"])
+    with pytest.raises(ValueError, match="Tabulate first"):
+        cross_val_predict(make_pipeline(tabulator, XYBayes()), records, cv=2)
+    assert cross_val_predict(XYBayes(), tabulator.fit_transform(records), cv=2).shape == (4, 2)

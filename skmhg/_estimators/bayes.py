@@ -185,7 +185,7 @@ class XOnlyBayes(PosteriorEstimator):
         check_result_size(n_draws * tables.cells.size, f"{n_draws:,} draws")
         rng = np.random.default_rng(random_state)
         # Tables that share a fit share its errors, though they are drawn in batches.
-        seed = rng.integers(2**63) if self._levels and not self._is_fixed() else None
+        seed = rng.integers(2**63) if self._shares_fit() else None
 
         def draw(posterior: Posterior) -> Array:
             common = None if seed is None else np.random.default_rng(seed)
@@ -207,7 +207,7 @@ class XOnlyBayes(PosteriorEstimator):
         -------
         ndarray of shape (n_tables,)
         """
-        return self._summarise(self.read_tables(X), Posterior.log_evidence)
+        return self._summarise(self.read_tables(X), Posterior.log_likelihood)
 
     def score(
         self, X: Rows, y: RowsLike | None = None, sample_weight: ArrayLike | None = None

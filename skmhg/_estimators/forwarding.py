@@ -1,4 +1,4 @@
-"""Reach `predict_interval` through the wrappers that do not forward it."""
+"""Reach an estimator's intervals through the wrappers that do not forward them."""
 
 from typing import Any
 
@@ -28,6 +28,16 @@ def final_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     return estimator, X
 
 
+def final_step_with(method: str, estimator: Any, X: Any, complaint: str) -> tuple[Any, Any]:
+    """Return the `final_step`, and refuse one that lacks the `method`."""
+    estimator, X = final_step(estimator, X)
+    if not hasattr(estimator, method):
+        check_is_fitted(estimator)
+        hint = " A search needs refit=True." if hasattr(estimator, "refit") else ""
+        raise TypeError(f"{type(estimator).__name__} {complaint}.{hint}")
+    return estimator, X
+
+
 def predict_interval(estimator: BaseEstimator, X: RowsLike) -> Array:
     """Return an estimator's intervals, also through a pipeline, a search or freezing.
 
@@ -53,10 +63,5 @@ def predict_interval(estimator: BaseEstimator, X: RowsLike) -> Array:
     >>> predict_interval(model, records)[0, 0]
     array([10., 70.])
     """
-    estimator, X = final_step(estimator, X)
-    if not hasattr(estimator, "predict_interval"):
-        check_is_fitted(estimator)
-        raise TypeError(
-            f"{type(estimator).__name__} has no predict_interval. A search needs refit=True."
-        )
-    return estimator.predict_interval(X)
+    final, rows = final_step_with("predict_interval", estimator, X, "has no predict_interval")
+    return final.predict_interval(rows)

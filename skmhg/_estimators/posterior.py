@@ -1,6 +1,6 @@
 """What the estimators with a Dirichlet prior share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from .._data.claim import Claim
 from .._data.layout import Layout, as_index
 from .._data.tables import Tables
 from .._data.types import RowsLike
@@ -17,6 +18,7 @@ from .._inference.bayes.posterior import Posterior
 from .._inference.bayes.prior import TINY, Prior
 from .._inference.bayes.projection import within_exact_bounds
 from .._inference.bayes.shares import Level
+from .._inference.bayes.sums import Sum, add_up, table_sums
 from .._numerics.arrays import Array, batches, total
 from .._reading.validation import check_flag
 from .base import RowEstimator, Rows
@@ -149,24 +151,41 @@ class PosteriorEstimator(RowEstimator):
     def _is_fixed(self) -> bool:
         return self._choice.is_fixed and self._covariates() is None
 
-    def _summarise(
-        self, tables: Tables, summary: Callable[[Posterior], Array], copies: int = 1, axis: int = 0
-    ) -> Array:
-        """Apply `summary` to the posteriors, a few tables at a time to bound memory."""
+    def _shares_fit(self) -> bool:
+        """Whether all tables take one learned prior, and so share its errors."""
+        return self._levels is not None and not self._is_fixed()
+
+    def _posteriors(self, tables: Tables, copies: int = 1) -> Iterator[tuple[slice, Posterior]]:
+        """Yield rows and their posteriors, a few tables at a time to bound memory."""
         tables = self._usable(tables)
         both_random, cost = self._both_random(tables), tables.layout.n_cells
         if both_random and tables.population is not None:
             cost += check_overlap(tables)
-        results = []
         for rows in batches(len(tables), cost * copies, _CELLS_AT_ONCE):
             part = _by_column(tables[rows]) if len(tables) > 1 else tables
             if self._levels is None:
                 fit = self._choice.fit(part, pooled=False)
-                posterior = Posterior(part, *fit.levels, updated=fit.posteriors)
+                yield rows, Posterior(part, *fit.levels, updated=fit.posteriors)
             else:
-                posterior = Posterior(part, *self._levels, both_random)
-            results.append(summary(posterior))
+                yield rows, Posterior(part, *self._levels, both_random)
+
+    def _summarise(
+        self, tables: Tables, summary: Callable[[Posterior], Array], copies: int = 1, axis: int = 0
+    ) -> Array:
+        results = [summary(posterior) for _, posterior in self._posteriors(tables, copies)]
         return np.ascontiguousarray(np.concatenate(results, axis))
+
+    def posterior_sums(
+        self, tables: Tables, values: Sequence[Array], region: Array, claim: Claim
+    ) -> list[Sum]:
+        """Return each region's sum of each of the `values` (tables or 1, groups, categories)."""
+        values = [np.broadcast_to(each, tables.cells.shape) for each in values]
+        share_fit = self._shares_fit()
+        parts = [
+            [table_sums(posterior, each[rows], claim, share_fit) for each in values]
+            for rows, posterior in self._posteriors(tables)
+        ]
+        return [add_up(of_one, region) for of_one in zip(*parts, strict=True)]
 
     def _point(self, posterior: Posterior) -> Array:
         mean = posterior.mean()

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import softmax
+from scipy.special import log_ndtr, softmax
 
 from .arrays import Array
 from .hypergeometric import last_count_within
@@ -74,4 +74,21 @@ def dirichlet(rng: Generator, strengths: Array, n_draws: int) -> Array:
     shape = (n_draws, *strengths.shape)
     logs = np.log(rng.standard_gamma(strengths + 1, shape))
     logs -= rng.standard_exponential(shape) / np.maximum(strengths, _LEAST_STRENGTH)
+    return softmax(logs, axis=-1)
+
+
+def dirichlet_from_normals(rng: Generator, strengths: Array, normals: Array) -> Array:
+    """Draw shares whose gamma variates rise with two sets of standard `normals`, on a first axis.
+
+    Each Dirichlet is exact if the normals are independent along the last axis, and inherits their
+    correlation along the others. This is Marsaglia and Tsang's (2000) method, with a fresh variate
+    in place of each of the few that it rejects.
+    """
+    z, d = normals[0], np.broadcast_to(strengths + 2 / 3, normals.shape[1:])
+    log_cube = 3 * np.log(np.maximum(1 + z / np.sqrt(9 * d), _TINY))
+    log_acceptance = z * z / 2 + d * (log_cube - np.expm1(log_cube))
+    rejected = rng.standard_exponential(z.shape) < -log_acceptance
+    logs = np.log(d) + log_cube
+    logs[rejected] = np.log(rng.standard_gamma(d[rejected] + 1 / 3))
+    logs += log_ndtr(normals[1]) / np.maximum(strengths, _LEAST_STRENGTH)
     return softmax(logs, axis=-1)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from measure import duration, geometric_mean, header, megabytes, row, seconds
 
-from skmhg import XOnlyBayes, XYBayes
+from skmhg import ExactInterval, XOnlyBayes, XYBayes
+from skmhg._reports.posterior_sums import predict_sum
 
 PAPER = {"prior": "uniform", "concentration": np.inf}
 
@@ -168,6 +169,109 @@ def totals(folder):
             row(name, "sizes known" if known else "alone", worst, np.mean(covered, axis=0).min())
 
 
+def area_populations(folder):
+    """Return each population of many tables, with a covariate if it has one."""
+    records = pd.read_csv(folder / "items_schools.csv").sort_values("cname")
+    records["high"] = records["api00"] >= 700
+    schools = datasets.tabulate(records, table="cname", group="stype", category="high")
+    last_year = records.groupby("cname")[["api99"]].mean().reset_index(drop=True)
+    populations = {name: (datasets.load(folder, name), None) for name in datasets.MANY}
+    name = "ga2024_president"
+    populations[name] = populations[name][0], datasets.covariates(folder, name)
+    return {"schools": (schools, last_year)} | populations
+
+
+def area_samples(rng, populations, n_draws):
+    """Yield the population's name, how it is sampled, and the samples."""
+    schools = populations["schools"][0]
+    overall = rng.multivariate_hypergeometric(schools.ravel(), 500, n_draws)
+    yield "schools", "500 in all", overall.reshape(-1, *schools.shape)
+    for name, (population, _) in populations.items():
+        for size in filter(None, (datasets.MANY.get(name), 15)):
+            label = f"{size} an area" if size >= 1 else f"{size:.0%} of each area"
+            yield name, label, datasets.draw(rng, population, size, n_draws)
+
+
+def leading_totals(population, samples, design, covariates, per):
+    """Return the errors of estimate, lower and upper bound, as shares of the items.
+
+    The shape is (3, draws, tables or 1, 2), for the two leading categories.
+    """
+    if design == "no groups":
+        population, samples = population.sum(1, keepdims=True), samples.sum(2, keepdims=True)
+    leading = np.argsort(-population.sum(axis=(0, 1)))[:2].tolist()
+    ends = [
+        predict_sum(model, X, {c: [c] for c in leading}, per=per)[["estimate", "lower", "upper"]]
+        for model, X, _ in fitted(population, samples, design == "sizes known", covariates)
+    ]
+    truth = population.sum(axis=1) if per else population.sum(axis=(0, 1))[None]
+    ends = np.transpose(ends, (2, 0, 1)).reshape(3, len(samples), -1, 2)
+    return (ends - truth[:, leading]) / truth.sum(axis=1, keepdims=True)
+
+
+def direct_width(population, samples):
+    """Return the mean width of the leading categories' exact intervals, from each own sample."""
+    leading = np.argsort(-population.sum(axis=(0, 1)))[:2]
+    sizes = np.tile(population.sum(axis=(1, 2)), len(samples))
+    X = pd.DataFrame(np.vstack(samples.sum(axis=2))).assign(size=sizes)
+    model = ExactInterval(population_size="size", simultaneous=False).fit(X)
+    return np.diff(model.predict_interval(X)[:, leading]).mean(axis=(1, 2)) @ (1 / sizes) / len(X)
+
+
+AREA_DESIGNS = "no groups", "groups", "sizes known"
+
+
+def areas(folder):
+    """Bound each area's totals of the two leading categories; a census does not count."""
+    populations = area_populations(folder)
+    header("population", "sample", "covariate", *(f"{d}: coverage (width)" for d in AREA_DESIGNS))
+    for name, label, samples in area_samples(np.random.default_rng(2027), populations, 60):
+        population, known = populations[name]
+        is_open = samples.sum(axis=(2, 3)) < population.sum(axis=(1, 2))
+        direct = direct_width(population, samples)
+        for covariates in [None] if known is None else [None, known]:
+            results = []
+            for design in AREA_DESIGNS:
+                _, lower, upper = leading_totals(population, samples, design, covariates, "table")
+                coverage = ((lower <= 0) & (upper >= 0))[is_open].mean()
+                results.append(f"{coverage:.3f} ({(upper - lower).mean() / direct:.2f})")
+            row(name, label, "no" if covariates is None else "yes", *results)
+
+
+def area_draws(folder):
+    """Add up each county's draws over its types of school, from 500 schools in all."""
+    rng, (schools, last_year) = np.random.default_rng(2027), area_populations(folder)["schools"]
+    samples = rng.multivariate_hypergeometric(schools.ravel(), 500, 100).reshape(-1, *schools.shape)
+    header("covariate", "coverage of draws, groups", "coverage of draws, sizes known")
+    for covariates in (None, last_year):
+        coverage = []
+        for known in (False, True):
+            covered = []
+            for model, X, truth in fitted(schools, samples, known, covariates):
+                errors = (model.sample_posterior(X, 500, random_state=rng) - truth)[..., 1::2]
+                low, high = np.quantile(errors.sum(axis=2), [0.025, 0.975], axis=0)
+                covered.append((low <= 0) & (high >= 0))
+            coverage.append(np.mean(covered))
+        row("no" if covariates is None else "yes", *coverage)
+
+
+def grand_totals(folder):
+    """Bound the same totals over all areas, of which a random 30% were sampled."""
+    rng, populations = np.random.default_rng(2027), area_populations(folder)
+    header("population", "items an area", "covariate", *(f"{d}: coverage" for d in AREA_DESIGNS))
+    for name, size in (("ga2024_president", 50), ("ga2024_president", 200), ("schools", 30)):
+        population, known = populations[name]
+        chosen = np.tile(np.arange(len(population)) < 0.3 * len(population), (300, 1))
+        samples = datasets.draw(rng, population, size, 300)
+        samples *= rng.permuted(chosen, axis=1)[..., None, None]
+        for covariates in (None, known):
+            errors = (
+                leading_totals(population, samples, d, covariates, None) for d in AREA_DESIGNS
+            )
+            coverage = [((lower <= 0) & (upper >= 0)).mean() for _, lower, upper in errors]
+            row(name, size, "no" if covariates is None else "yes", *coverage)
+
+
 def credible_intervals(folder):
     header(
         "population",
@@ -306,4 +410,7 @@ SECTIONS = {
     "credible": credible_intervals,
     "covariates": covariates,
     "totals": totals,
+    "areas": areas,
+    "area-draws": area_draws,
+    "grand-totals": grand_totals,
 }

@@ -13,28 +13,34 @@ to small area estimation. TEST, 20, 574–588.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from ..._numerics.arrays import Array, normalize, total
-from .prior import TINY, product_like
+from .prior import TINY, divide, dot, product_like
 
 # The totals are met to within this many of their standard errors.
 _TOLERANCE = 0.02
 _MOST_STEPS = 30
 
-Axis = int | tuple[int, int]
+
+class Unsampled(NamedTuple):
+    """The groups' unsampled parts (tables, groups), as estimated in two ways."""
+
+    by_model: Array
+    by_design: Array
 
 
 @dataclass(frozen=True)
 class Benchmark:
-    """A tilt of the log shares, which each group takes in proportion to its `loading`.
+    """The tilt of the log shares in (10), which each group takes in proportion to its exposure.
 
     Attributes
     ----------
     tilt, variance : ndarray of shape (tables or 1, 1, totals)
-        The tilt at a loading of 1, and its sampling variance.
+        The tilt at the `largest` exposure, and its sampling variance.
     largest : ndarray of shape (tables or 1, 1)
         The largest exposure that was fitted.
     diagonal : ndarray of shape (groups, categories), optional
@@ -46,27 +52,36 @@ class Benchmark:
     largest: Array
     diagonal: Array | None = None
 
-    def loading(self, exposure: Array) -> Array:
-        """Return each group's part of the tilt, which is not extrapolated to larger groups."""
-        return np.minimum(exposure / self.largest, 1)[..., None]
-
-    def apply(self, shares: Array, loading: Array) -> Array:
-        """Return the tilted shares."""
+    def apply(self, shares: Array, exposure: Array) -> Array:
+        """Return the tilted shares. The tilt is not extrapolated to larger groups."""
+        if not (self.tilt.any() and exposure.any()):
+            return shares
+        loading = np.minimum(exposure / self.largest, 1)[..., None]
         return _tilted(shares, loading, _by_cell(self.tilt, self.diagonal))
 
-    def shared_variance(self, shares: Array, loading: Array) -> Array:
+    def shared_variance(self, shares: Array, exposure: Array) -> Array:
         """Return the variance that the tilt's error adds to each share."""
         parts = _by_total(shares, self.diagonal)
-        relative = (1 - 2 * parts) * self.variance + total(parts**2 * self.variance)[..., None]
-        return (loading * shares) ** 2 * _by_cell(relative, self.diagonal)
+        relative = (1 - 2 * parts) * self.variance + dot(parts**2, self.variance)[..., None]
+        return (self._error_loading(exposure) * shares) ** 2 * _by_cell(relative, self.diagonal)
 
-    def draw_changes(self, rng: Generator, n_draws: int, shares: Array, loading: Array) -> Array:
+    def effects(self, gradient: Array, exposure: Array) -> Array:
+        """Return how far each total's error moves a sum with this `gradient` in the log shares."""
+        by_total = _by_total(gradient, self.diagonal)
+        return self._error_loading(exposure) * by_total * np.sqrt(self.variance)
+
+    def draw_changes(self, rng: Generator, n_draws: int, shares: Array, exposure: Array) -> Array:
         """Draw the changes to the shares that the tilt's error makes, on a new first axis."""
         # Gamma variates have the right mean and variance, and cannot take more than there is.
         variance = self.variance + TINY
         errors = rng.gamma(1 / variance, variance, (n_draws, *variance.shape))
         errors = _by_cell(errors, self.diagonal)
-        return loading * shares * (errors - total(shares * errors)[..., None])
+        return self._error_loading(exposure) * shares * (errors - dot(shares, errors)[..., None])
+
+    def _error_loading(self, exposure: Array) -> Array:
+        """Beyond the groups that were fitted, the error grows on with the log of the exposure."""
+        ratio = (exposure / self.largest)[..., None]
+        return np.minimum(ratio, 1) + np.log(np.maximum(ratio, 1))
 
 
 def fit_benchmark(
@@ -74,7 +89,7 @@ def fit_benchmark(
     shares: Array,
     held: Array,
     exposure: Array,
-    sizes: tuple[Array, Array],
+    sizes: Unsampled,
     pooled: bool,
     fraction: Array | float = 1.0,
     diagonal: Array | None = None,
@@ -83,56 +98,54 @@ def fit_benchmark(
 
     `shares` are the posterior means, and `held` is each group's part in the posterior variance of
     a total, per unit of one item's variance. The gap is spread in proportion to `exposure`.
-    `sizes` are the groups' unsampled parts, by the model and by the design.
     """
+
+    def add_up(weights: Array, values: Array) -> Array:
+        sums = np.einsum("tg,tgc->c" if pooled else "tg,tgc->tc", weights, values)
+        return sums.reshape(-1, 1, values.shape[-1])
+
     counts, shares = _by_total(counts, diagonal), _by_total(shares, diagonal)
-    axis = (0, 1) if pooled else 1
-    size, plain_size = sizes[0][..., None], sizes[1][..., None]
-    sampled = total(counts)[..., None]
-    drawn = np.maximum(sampled, 1)
+    sampled, axis = total(counts), (0, 1) if pooled else 1
 
     # The design's total: the model's, plus each sample's residuals, scaled up to its whole table.
-    weight = np.where(sampled > 0, plain_size, 0)
-    weight *= plain_size.sum(1, keepdims=True) / (weight.sum(1, keepdims=True) + TINY)
-    current, per_item = _add_up(size, shares, axis), weight / drawn
-    gap = _add_up(per_item, counts, axis) + _add_up(plain_size - weight - size, shares, axis)
-    seen = _effective_counts(counts, sampled, per_item, axis)
+    weight = sizes.by_design * (sampled > 0)
+    weight *= divide(total(sizes.by_design), total(weight))[:, None]
+    per_item = weight / np.maximum(sampled, 1)
+    current = add_up(sizes.by_model, shares)
+    gap = add_up(per_item, counts) + add_up(sizes.by_design - weight - sizes.by_model, shares)
+
+    # Satterthwaite's effective counts: if a few items stand for most of a total, only they count.
+    squares = divide(per_item, per_item.max(axis, keepdims=True)) ** 2
+    unit = divide(add_up(squares**2, sampled[..., None]), add_up(squares, sampled[..., None]))
+    seen = divide(add_up(squares, counts), unit)
     target = _target(current, gap, seen, fraction)
 
-    design_variance = weight * per_item
-    allowed = _TOLERANCE**2 * _add_up(design_variance, shares * (1 - shares), axis)
+    design_variance, spread = weight * per_item, _spread(shares)
+    allowed = _TOLERANCE**2 * add_up(design_variance, spread)
     largest = exposure.max(axis, keepdims=True) + TINY
-    loading = (exposure / largest)[..., None]
-    response = size * loading
-
+    loading = exposure / largest
+    response = sizes.by_model * loading
     tilt, tilted = np.zeros_like(current), shares
     for _ in range(_MOST_STEPS):
         gap = target - current
-        unmet = (gap * gap > allowed).any(axis=-1)
+        unmet = (gap * gap > allowed).any(axis=-1, keepdims=True)
         if not unmet.any():
             break
-        tilt += np.where(unmet[..., None], _newton_step(gap, tilted, response, axis), 0)
-        tilted = _tilted(shares, loading, tilt)
-        current = _add_up(size, tilted, axis)
+        # Newton's step along the direction that would close the gap if all groups were alike.
+        direction = divide(gap, add_up(response, tilted))
+        variance = dot(tilted, direction**2) - dot(tilted, direction) ** 2
+        length = divide(dot(gap, direction)[..., None], abs(add_up(response, variance[..., None])))
+        tilt += np.where(unmet, (direction * length).clip(-1, 1), 0)
+        tilted = _tilted(shares, loading[..., None], tilt)
+        current = add_up(sizes.by_model, tilted)
 
     # As in a Dirichlet posterior, n items leave 1 / (n + 1) of one item's variance. The posterior
     # already holds a part of that.
-    n_items, spread = total(seen)[..., None], tilted * (1 - tilted)
-    design_variance *= n_items / (n_items + 1)
-    missing = _add_up(np.maximum(design_variance - held[..., None], 0), spread, axis)
-    slope = _add_up(response, spread, axis) + TINY
-    variance = fraction**2 * missing * (1 - normalize(_add_up(response, tilted, axis))) / slope**2
+    n_items, spread = total(seen), _spread(tilted)
+    missing = add_up(np.maximum(design_variance * (n_items / (n_items + 1)) - held, 0), spread)
+    others = 1 - normalize(add_up(response, tilted))
+    variance = divide(fraction**2 * missing * others, add_up(response, spread) ** 2)
     return Benchmark(tilt, variance, largest, diagonal)
-
-
-def _effective_counts(counts: Array, sampled: Array, per_item: Array, axis: Axis) -> Array:
-    """Count the items by their parts in a total's variance, as Satterthwaite's rule does.
-
-    Items of equal weight count 1 each. If a few stand for most of the population, only they count.
-    """
-    squares = (per_item / (per_item.max(axis, keepdims=True) + TINY)) ** 2
-    unit = _add_up(squares * squares, sampled, axis) / (_add_up(squares, sampled, axis) + TINY)
-    return _add_up(squares, counts, axis) / (unit + TINY)
 
 
 def _target(current: Array, gap: Array, seen: Array, fraction: Array | float) -> Array:
@@ -144,24 +157,18 @@ def _target(current: Array, gap: Array, seen: Array, fraction: Array | float) ->
     gap = gap * (1 - rarity)
     gap -= total(gap)[..., None] * normalize(rarity * current)
     target = np.maximum(current + fraction * gap, current * rarity / 2)
-    return target * (total(current) / (total(target) + TINY))[..., None]
+    return target * divide(total(current), total(target))[..., None]
 
 
-def _newton_step(gap: Array, shares: Array, response: Array, axis: Axis) -> Array:
-    """Step along the direction that would close the gap at once if all groups were alike."""
-    direction = gap / (_add_up(response, shares, axis) + TINY)
-    moved = shares * direction
-    variance = total(moved * direction) - total(moved) ** 2
-    curvature = abs(_add_up(response, variance[..., None], axis)) + TINY
-    return (direction * (total(gap * direction)[..., None] / curvature)).clip(-1, 1)
-
-
-def _add_up(weights: Array, values: Array, axis: Axis) -> Array:
-    return (weights * values).sum(axis, keepdims=True)
+def _spread(shares: Array) -> Array:
+    spread = 1 - shares
+    spread *= shares
+    return spread
 
 
 def _tilted(shares: Array, loading: Array, tilt: Array) -> Array:
-    tilted = np.exp(product_like(shares, loading, tilt))
+    tilted = product_like(shares, loading, tilt)
+    np.exp(tilted, out=tilted)
     tilted *= shares
     tilted /= total(tilted)[..., None]
     return tilted
@@ -170,7 +177,7 @@ def _tilted(shares: Array, loading: Array, tilt: Array) -> Array:
 def _by_total(cells: Array, diagonal: Array | None) -> Array:
     if diagonal is None:
         return cells
-    return np.array([total(cells * diagonal).T, total(cells * (1 - diagonal)).T]).T
+    return np.array([dot(cells, diagonal).T, dot(cells, 1 - diagonal).T]).T
 
 
 def _by_cell(totals: Array, diagonal: Array | None) -> Array:

@@ -6,11 +6,15 @@ import numpy as np
 from scipy.special import expit, ndtri, rel_entr
 
 from ..._data.claim import Claim
-from ..._numerics.arrays import Array, on_distinct, total
+from ..._numerics.arrays import Array, on_distinct
 from ..._numerics.beta_binomial import beta_binomial_quantile, beta_quantile
 from .dispersion import expected_ratio
-from .prior import TINY, Prior
+from .prior import TINY
+from .shares import Shares
 from .tuning import OUTLIER_DEVIANCE
+
+# The range of a beta distribution's precision, within which its quantiles can be computed.
+_PRECISIONS = 1e-12, 1e22
 
 
 def equal_tails(a: Array, b: Array, size: Array | None, claim: Claim, exact: bool = True) -> Array:
@@ -35,13 +39,11 @@ def equal_tails(a: Array, b: Array, size: Array | None, claim: Claim, exact: boo
     return np.stack([np.minimum(lower, upper), upper], axis=-1)
 
 
-def least_range(
-    counts: Array, prior: Prior, mean: Array, unsampled: Array | None, level: float
-) -> tuple[Array, Array]:
-    """Return the shares that an interval with tails of `level` must reach under a learned prior.
+def least_range(posterior: Shares, unsampled: Array | None, level: float) -> tuple[Array, Array]:
+    """Return the shares that an interval with tails of `level` must include: (12).
 
     The shares are those among the `unsampled` items of each group, if these are finitely many.
-    A beta distribution with the posterior's two moments misses two things.
+    A beta distribution with the posterior's two moments misses two things of a learned prior.
 
     The cell may be an outlier, which owes nothing to the prior. If that has probability ``w``,
     the interval from its own count may leave out ``level / w`` at most.
@@ -49,7 +51,8 @@ def least_range(
     The centre may be too small for a category that was seldom or never seen, since its variance
     is judged at its own value. Wilson's interval for the centre does not share that fault.
     """
-    sampled = total(counts)[..., None]
+    counts, prior, mean = posterior.counts, posterior.prior, posterior.mean
+    sampled = posterior.sampled[..., None]
     size, concentration = np.maximum(sampled, 1), prior.concentration[..., None]
     shares, centre, rest = counts / size, prior.centre, np.maximum(1 - prior.centre, 0)
     deviance = 2 * size * (rel_entr(shares, centre) + rel_entr(1 - shares, rest))
@@ -60,7 +63,7 @@ def least_range(
     noise = 1 / size if unsampled is None else 1 / size + 1 / np.maximum(unsampled, 1)[..., None]
     own = _wilson(shares, noise, level / outlier)
 
-    weight = prior.weight_on_centre(counts)[..., None]
+    weight = posterior.weight_on_centre[..., None]
     of_centre = _wilson(centre, np.asarray(prior.centre_variance)[..., None], level)
     is_open = (centre > 0) & (rest > 0)
     ends = []
@@ -77,5 +80,11 @@ def _wilson(shares: Array, inverse_size: Array, level: Array | float) -> tuple[A
     """Return Wilson's (1927) interval with tails of `level`, which is a point from one half on."""
     noise = inverse_size * ndtri(np.minimum(level, 0.5)) ** 2
     middle = (shares + noise / 2) / (1 + noise)
-    reach = np.sqrt(noise * abs(shares * (1 - shares)) + noise**2 / 4) / (1 + noise)
-    return middle - reach, middle + reach
+    half = np.sqrt(noise * abs(shares * (1 - shares)) + noise**2 / 4) / (1 + noise)
+    return middle - half, middle + half
+
+
+def beta_parameters(mean: Array, dispersion: Array) -> tuple[Array, Array]:
+    """Return those of the beta whose variance is `dispersion` times the largest possible."""
+    precision = np.clip(1 / np.maximum(dispersion, TINY) - 1, *_PRECISIONS)
+    return precision * mean, precision * (1 - mean)

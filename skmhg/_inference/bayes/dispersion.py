@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._numerics.arrays import Array, total
-from .prior import TINY, Prior, item_variance
+from ..._numerics.arrays import Array
+from .prior import Prior, divide, dot, item_variance, product_like
 from .tuning import CAUTION, LEAST_EXCESS, TAIL_DOF
 
 
@@ -31,20 +31,23 @@ class Dispersion(NamedTuple):
     ratio: Array
     dof: Array
 
-    def pool(self, weights: Array, leverage: Array, axis: int | tuple[int, int]) -> "Dispersion":
+    def pool(
+        self, weights: Array, leverage: Array | float, axis: int | tuple[int, int]
+    ) -> "Dispersion":
         """Average along an `axis`, which is kept; `leverage` is a sample's part in its centre."""
-        free = weights * (1 - leverage)
-        in_all = free.sum(axis, keepdims=True) + TINY
-        size = (weights * self.size).sum(axis, keepdims=True)
-        ratio = (weights * self.ratio).sum(axis, keepdims=True) / in_all
-        spread = (weights * free / (self.dof + TINY)).sum(axis, keepdims=True)
-        return Dispersion(
-            size / (weights.sum(axis, keepdims=True) + TINY), ratio, in_all**2 / (spread + TINY)
-        )
+
+        def weighted(values: Array | float) -> Array:
+            return (weights * values).sum(axis, keepdims=True)
+
+        free = 1 - leverage
+        in_all = weighted(free)
+        size = divide(weighted(self.size), weights.sum(axis, keepdims=True))
+        satterthwaite = divide(in_all**2, weighted(divide(weights * free, self.dof)))
+        return Dispersion(size, divide(weighted(self.ratio), in_all), satterthwaite)
 
     def concentration(self, caution: float = CAUTION) -> Array:
-        """Return the concentration that explains the ratio, erring toward less shrinkage."""
-        inverse_dof = 1 / (self.dof + TINY)
+        """Solve for the concentration, erring toward less shrinkage: (7)."""
+        inverse_dof = divide(1, self.dof)
         excess = np.maximum(
             self.ratio * (1 + caution * inverse_dof) - 1, LEAST_EXCESS * np.sqrt(2 * inverse_dof)
         )
@@ -53,23 +56,21 @@ class Dispersion(NamedTuple):
         return np.maximum(more_items / excess - 1, 1 / np.sqrt(1 + self.dof * more_items))
 
 
-def measure(counts: Array, centre: Array) -> tuple[Dispersion, Array]:
-    """Return the dispersion of each sample along the last axis, and the variance of one item."""
-    size = np.maximum(total(counts), 1)
-    shares = counts / size[..., None]
+def measure(counts: Array, sampled: Array, centre: Array) -> Dispersion:
+    """Return the dispersion of each group's `sampled` items around its centre: (6)."""
+    size = np.maximum(sampled, 1)
+    gap = product_like(counts, size[..., None], centre)
+    gap -= counts
     # Each sample's own noise is taken out, so that a lone item in a rare cell is no surprise.
-    noise = item_variance(shares)
-    gap = np.subtract(shares, centre, out=shares)
-    excess = (size - 1) * np.einsum("...c,...c->...", gap, gap) - noise
+    noise = sampled * sampled - dot(counts, counts)
+    excess = ((size - 1) * dot(gap, gap) - noise) / (size * size)
 
-    squares = centre * centre
-    variance = total(centre - squares)
-    second = total(squares)
+    variance = item_variance(centre)
+    squares, cubes = 1 - variance, np.einsum("...c,...c,...c->...", centre, centre, centre)
     # The trace of one item's squared covariance matrix, with a floor against rounding.
-    trace = second * (1 + second) - 2 * total(squares * centre)
-    trace = np.maximum(trace, variance * variance / centre.shape[-1]) + TINY
-    dof = variance * variance / trace * (size > 1)
-    return Dispersion(size, 1 + excess / (variance + TINY), dof), variance
+    trace = np.maximum(squares * (1 + squares) - 2 * cubes, variance * variance / centre.shape[-1])
+    dof = divide(variance * variance, trace) * (size > 1)
+    return Dispersion(size, 1 + divide(excess, variance), dof)
 
 
 def expected_ratio(size: Array, concentration: Array) -> Array:
@@ -78,7 +79,7 @@ def expected_ratio(size: Array, concentration: Array) -> Array:
 
 
 def with_heavy_tails(prior: Prior, dispersion: Dispersion) -> Prior:
-    """Lower the concentration of each group that lies further from its centre than expected.
+    """Lower the concentration of each group that lies further from its centre than expected: (8).
 
     The excess is what a Student's t prior would add to the group's variance. It enters squared,
     which spares ordinary groups and lets go of a surprising one sooner, so that it keeps its data.

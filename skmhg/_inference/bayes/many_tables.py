@@ -1,19 +1,22 @@
 """Learn a prior from many tables: each group scatters around the same group of a common table."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..._numerics.arrays import Array, total
-from .correlation import learn_correlation
+from .correlation import learn_correlation, reliability
 from .dispersion import Dispersion, expected_ratio, measure
 from .one_table import learn_from_groups
-from .prior import Prior
+from .prior import Prior, divide
 from .regression import Regression
+from .shares import Shares
 from .tuning import TAIL_DOF
 
-# Centre and concentration are fitted in turn. Without covariates, more rounds change nothing
-# that matters; with them, the rounds go on until the slopes settle.
-_ROUNDS = 3
+# Centre and concentration are fitted in turn: twice, or until the covariates' slopes settle.
 _MOST_ROUNDS = 30
+# So many tables with a pair of items settle the concentrations and the correlation.
+_ENOUGH_TABLES = 10_000
 
 
 def learn_from_tables(
@@ -23,7 +26,7 @@ def learn_from_tables(
     concentration: Array | None,
     regression: Regression | None,
 ) -> Prior:
-    """Learn what is not given from counts of shape (tables, groups, categories).
+    """Learn what is not given of (4).
 
     A `regression` is fitted along the way, and the centre is then that of a table with average
     covariates.
@@ -32,41 +35,56 @@ def learn_from_tables(
     size = np.maximum(sampled, 1)
     # To start with, a typical sample is taken to be worth as much as the centre.
     current = size.mean(axis=0, keepdims=True) if concentration is None else concentration
-    for round_ in range(1, _MOST_ROUNDS + 1):
+    some = _enough_tables(sampled)
+    for round_ in range(_MOST_ROUNDS):
         # An item is worth less the more its group's items have in common.
-        inflation = expected_ratio(size, current)
-        weighted, effective = counts / inflation[..., None], sampled / inflation
-        in_all = effective.sum(axis=0, keepdims=True)
+        worth = 1 / expected_ratio(size, current)
+        effective = sampled * worth
         if centre is None:
-            common, precision = common_table(weighted.sum(axis=0, keepdims=True), diagonal)
+            pooled = np.einsum("tgc,tg->gc", counts, worth)[None]
+            common, centre_variance = common_table(pooled, diagonal)
         else:
-            common, precision = centre, np.full(in_all.shape, np.inf)
-        centres, centre_variance, of_slopes = common, 1 / (precision + 1), 0.0
+            common, centre_variance = centre, np.zeros((1, counts.shape[1]))
+        centres, of_slopes = common, 0.0
         if regression is not None:
-            common, centres = regression.step(weighted, effective, common, centre is None)
-            of_slopes = regression.n_slopes / (in_all + 1)
+            common, centres = regression.step(
+                counts * worth[..., None], effective, common, centre is None
+            )
+            of_slopes = regression.n_slopes / (effective.sum(axis=0) + 1)
         if concentration is None:
-            each, _ = measure(counts, centres)
-            weights = each.dof * (size - 1) / inflation**2
-            leverage = np.minimum(effective * (centre_variance + of_slopes), 1)
+            each = measure(some(counts), some(sampled), some(centres))
+            weights = each.dof * (each.size - 1) * some(worth) ** 2
+            leverage = np.minimum(some(effective) * (centre_variance + of_slopes), 1)
             current = _concentrations(each, weights, leverage)
-        if round_ >= _ROUNDS and (regression is None or regression.has_settled):
+        if round_ and (regression is None or regression.has_settled):
             break
 
     if centre is None:
         # Lying near equal shares does not make the centre better known than all the items do.
-        centre_variance = np.maximum(centre_variance, 1 / (in_all.sum() + 1))
-    correlation = 0.0
-    if concentration is None and counts.shape[1] > 1:
-        correlation = learn_correlation(Prior(centres, current), counts)
-    return Prior(common, current, centre_variance, correlation)
+        centre_variance = np.maximum(centre_variance, 1 / (effective.sum() + 1))
+    if concentration is not None or counts.shape[1] == 1:
+        return Prior(common, current, centre_variance)
+    fitted, sampled, effective = Prior(some(centres), current), some(sampled), some(effective)
+    correlation = learn_correlation(fitted, some(counts), sampled)
+    # Two groups' centres err together as their samples do, whose noise is not correlated.
+    signal = divide((effective * reliability(fitted, sampled)).sum(), effective.sum())
+    return Prior(common, current, centre_variance, correlation, correlation * float(signal))
 
 
 def common_table(counts: Array, diagonal: Array | None) -> tuple[Array, Array]:
-    """Smooth effective counts as one table; return its shares and the items they are worth."""
-    sampled = total(counts)
-    prior, _, _ = learn_from_groups(counts, sampled, diagonal)
-    return prior.mean(counts), prior.precision(counts)
+    """Smooth effective counts as one table, (2); return its shares and their variance."""
+    shares = Shares.of(counts, total(counts), learn_from_groups(counts, diagonal)[0])
+    return shares.mean, 1 / (shares.precision + 1)
+
+
+def _enough_tables(sampled: Array) -> Callable[[Array], Array]:
+    """Return a function that keeps a fixed random choice of the tables, if there are very many."""
+    (with_pairs,) = np.nonzero(total(sampled) > 1)
+    if len(with_pairs) <= _ENOUGH_TABLES:
+        return lambda values: values
+    rows = np.sort(np.random.default_rng(0).choice(with_pairs, _ENOUGH_TABLES, replace=False))
+    # Transposing keeps the tables next to each other in memory.
+    return lambda values: values if len(values) == 1 else values.T.take(rows, axis=-1).T
 
 
 def _concentrations(each: Dispersion, weights: Array, leverage: Array) -> Array:

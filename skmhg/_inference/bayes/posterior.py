@@ -10,15 +10,12 @@ from ..._data.claim import Claim
 from ..._data.tables import Tables
 from ..._numerics.arrays import Array, total
 from ..._numerics.sampling import dirichlet, multinomial
-from .credible import equal_tails, least_range
+from .credible import beta_parameters, equal_tails, least_range
 from .groups import GroupData
 from .overlap import Overlap
-from .prior import TINY, log_orderings
+from .prior import divide, log_orderings
 from .regression import features_of
 from .shares import Level, Shares
-
-# The range of a beta distribution's precision, within which its quantiles can be computed.
-_PRECISIONS = 1e-12, 1e22
 
 
 @dataclass(frozen=True)
@@ -37,18 +34,23 @@ class Posterior:
     updated: tuple[Shares, Shares] | None = None
 
     @cached_property
-    def _data(self) -> GroupData:
+    def data(self) -> GroupData:
         return GroupData.of(self.tables.with_overlap(False) if self.both_random else self.tables)
 
     @cached_property
-    def _group_shares(self) -> Shares:
+    def certain(self) -> GroupData:
+        """What is sure of the groups' sizes, which is less if the two samples may overlap."""
+        return GroupData.of(self.tables) if self._overlap else self.data
+
+    @cached_property
+    def group_shares(self) -> Shares:
         if self.updated:
             return self.updated[0]
-        counts, unplaced = self._data.counts[:, None], self._data.unplaced
+        counts, unplaced = self.data.counts[:, None], self.data.unplaced
         return self.groups.update(counts, unplaced, features_of(self.tables))
 
     @cached_property
-    def _shares(self) -> Shares:
+    def shares(self) -> Shares:
         if self.updated:
             return self.updated[1]
         return self.within.update(self.tables.cells, self.group_mean, features_of(self.tables))
@@ -71,25 +73,27 @@ class Posterior:
         """Each group's expected unsampled part."""
         if self._overlap_moments:
             return self._overlap_moments[0]
-        if not self._data.unplaced.any():
-            return self._data.placed
-        return self._data.sizes(self._group_shares.mean[:, 0])
+        if not self.data.unplaced.any():
+            return self.data.placed
+        return self.data.sizes(self.group_shares.mean[:, 0])
 
-    def _group_variance(self) -> Array:
+    def group_variance(self) -> Array:
         if self._overlap_moments:
             return self._overlap_moments[1]
-        unplaced, variance = self._data.unplaced, self._group_shares.variance()[:, 0]
+        unplaced, variance = self.data.unplaced, self.group_shares.variance()[:, 0]
         if self.tables.population is None:
             return unplaced**2 * variance
-        return _count_variance(self._group_shares.mean[:, 0], variance, unplaced, 0.0)
+        return _count_variance(self.group_shares.mean[:, 0], variance, unplaced, 0.0)
 
     def mean(self) -> Array:
-        rest = self._shares.mean * self.group_mean[..., None]
-        return rest if self.tables.population is None else rest + self.tables.cells
+        mean = self.shares.mean * self.group_mean[..., None]
+        if self.tables.population is not None:
+            mean += self.tables.cells
+        return mean
 
     def variance(self) -> Array:
-        size, size_variance = self.group_mean[..., None], self._group_variance()[..., None]
-        shares, variance = self._shares.mean, self._shares.variance()
+        size, size_variance = self.group_mean[..., None], self.group_variance()[..., None]
+        shares, variance = self.shares.mean, self.shares.variance()
         if self.tables.population is None:
             return variance * (size**2 + size_variance) + size_variance * shares**2
         return _count_variance(shares, variance, size, size_variance)
@@ -100,7 +104,7 @@ class Posterior:
         if self.groups.benchmarks or self.within.benchmarks:
             # A benchmark serves the totals. It is no evidence against what a table's own
             # posterior allows.
-            before = self._group_shares.unbenchmarked(), self._shares.unbenchmarked()
+            before = self.group_shares.with_tilts(()), self.shares.with_tilts(())
             own = replace(self, updated=before)._bounds(claim)
             np.minimum(bounds[..., 0], own[..., 0], out=bounds[..., 0])
             np.maximum(bounds[..., 1], own[..., 1], out=bounds[..., 1])
@@ -112,20 +116,20 @@ class Posterior:
         That is the marginal posterior itself when the prior is a single Dirichlet and there
         are no group counts, and when the prior is fixed and the group sizes are known.
         """
-        tables, shares = self.tables, self._shares.mean
+        tables, shares = self.tables, self.shares.mean
         mean, variance = shares * self.group_mean[..., None], self.variance()
-        data = GroupData.of(tables) if self._overlap else self._data
+        data = self.certain
         size = (data.placed + data.unplaced)[..., None]
         if tables.population is None:
-            mean = np.minimum(mean / (size + TINY), 1)
-            a, b = _beta_parameters(mean, variance / (size**2 * mean * (1 - mean) + TINY))
+            mean = np.minimum(divide(mean, size), 1)
+            a, b = beta_parameters(mean, divide(variance, size**2 * mean * (1 - mean)))
             return self._widen(size[..., None] * equal_tails(a, b, None, claim), claim)
 
         certain = np.where(shares == 1, data.placed[..., None], 0)
         size = size - certain
         mean = np.clip((mean - certain) / np.maximum(size, 1), 0, 1)
-        inflation = variance / (size * mean * (1 - mean) + TINY)
-        a, b = _beta_parameters(mean, (inflation - 1) / np.maximum(size - 1, 1))
+        inflation = divide(variance, size * mean * (1 - mean))
+        a, b = beta_parameters(mean, (inflation - 1) / np.maximum(size - 1, 1))
         # Under a learned prior the distribution is itself a fit, so a search would gain nothing.
         bounds = equal_tails(a, b, size, claim, exact=not self.within.heavy_tails)
         bounds = self._widen(certain[..., None] + bounds, claim)
@@ -133,17 +137,17 @@ class Posterior:
 
     def _widen(self, bounds: Array, claim: Claim) -> Array:
         """Widen bounds on the unsampled parts, to the least range at each learned level."""
-        data, level = self._data, claim.tail_level(self.tables.layout.n_cells)
+        data, level = self.data, claim.tail_level(self.tables.layout.n_cells)
         finite = self.tables.population is not None
-        sizes, shares, groups = self.group_mean, self._shares, self._group_shares
+        sizes, shares, groups = self.group_mean, self.shares, self.group_shares
         reached = []
         if self.within.heavy_tails:
             unsampled = sizes if finite else None
-            ends = least_range(shares.counts, shares.prior, shares.mean, unsampled, level)
+            ends = least_range(shares, unsampled, level)
             reached.append([sizes[..., None] * end for end in ends])
         if self.groups.heavy_tails:
             unplaced = data.unplaced if finite else None
-            ends = least_range(groups.counts, groups.prior, groups.mean, unplaced, level)
+            ends = least_range(groups, unplaced, level)
             extremes = (data.placed + data.unplaced * end[:, 0] for end in ends)
             reached.append([size[..., None] * shares.mean for size in extremes])
         for low, high in reached:
@@ -156,30 +160,47 @@ class Posterior:
 
     def draw(self, rng: Generator, common: Generator | None, n_draws: int) -> Array:
         """Draw whole tables on a new first axis; `common`, if given, draws what they share."""
-        tables, data = self.tables, self._data
-        shares = self._shares.draw(rng, common, n_draws)
+        tables, data = self.tables, self.data
+        features = features_of(tables)
+        outliers = self.within.as_outliers(tables.cells, self.group_mean, features)
+        shares = self.shares.draw(rng, common, n_draws, outliers)
         if self._overlap:
             placed = tables.group_only - self._overlap.draw(rng, n_draws)
             groups = dirichlet(rng, self._overlap.strengths + placed, 1)[0]
         else:
             placed = data.placed
-            groups = data.of_unplaced(self._group_shares.draw(rng, common, n_draws)[:, :, 0])
+            outliers = self.groups.as_outliers(data.counts[:, None], data.unplaced, features)
+            groups = self.group_shares.draw(rng, common, n_draws, outliers)
+            groups = data.of_unplaced(groups[:, :, 0])
         if tables.population is None:
             return (placed + data.unplaced * groups)[..., None] * shares
         unplaced = tables.population - total(tables.flat) - total(placed)
         return tables.cells + multinomial(rng, shares, placed + multinomial(rng, groups, unplaced))
 
-    def log_evidence(self) -> Array:
-        """Return each table's log-likelihood under Dirichlet priors with independent groups."""
+    def log_likelihood(self) -> Array:
+        """Return each table's log probability of its sampled cells, given all else that is told.
+
+        Where the sample is not what tells the groups' sizes, it may have been stratified, so the
+        numbers sampled in each group are told too. Tails are Dirichlet, and groups independent.
+        """
         tables, sampled = self.tables, total(self.tables.cells)
-        groups = self.groups.prior_for(features_of(tables))
         within = self.within.prior_for(features_of(tables))
-        cells = log_orderings(tables.flat) + total(within.log_sequence_probability(tables.cells))
+        of_cells = within.log_sequence_probability(tables.cells) + log_orderings(tables.cells)
+
+        groups = self.groups.prior_for(features_of(tables))
+
+        def of_sequence(counts: Array) -> Array:
+            return groups.log_sequence_probability(counts[:, None])[:, 0]
+
+        counted = tables.group_only
         if self._overlap:
-            of_sample = groups.log_sequence_probability(sampled[:, None])[:, 0]
-            return cells + of_sample + self._overlap.log_probability()
-        of_groups = groups.log_sequence_probability(self._data.counts[:, None])[:, 0]
-        return cells + of_groups + log_orderings(tables.group_only)
+            joint = of_sequence(sampled) + self._overlap.log_probability() - log_orderings(counted)
+        else:
+            joint = of_sequence(sampled + counted)
+        of_groups = log_orderings(sampled) + joint - of_sequence(counted)
+        separate = tables.design.overlapping and not self.both_random
+        are_strata = tables.design.stratified & (separate | (self.certain.unplaced[:, 0] == 0))
+        return total(of_cells) + np.where(are_strata, 0, of_groups)
 
 
 def _count_variance(
@@ -188,9 +209,3 @@ def _count_variance(
     """Return the variance of a binomial count whose probability and size are both uncertain."""
     pairs = np.maximum(size**2 + size_variance - size, 0)
     return size * shares * (1 - shares) + pairs * variance + size_variance * shares**2
-
-
-def _beta_parameters(mean: Array, dispersion: Array) -> tuple[Array, Array]:
-    """Return those of the beta whose variance is `dispersion` times the largest possible."""
-    precision = np.clip(1 / np.maximum(dispersion, TINY) - 1, *_PRECISIONS)
-    return precision * mean, precision * (1 - mean)

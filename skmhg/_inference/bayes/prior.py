@@ -1,4 +1,4 @@
-"""A Dirichlet prior for the shares within each group, and what it makes of counts."""
+"""A Dirichlet prior for the shares within each group."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from ..._numerics.special import log_rising_excess
 
 # Stands in for an infinite concentration: beside it, every allowed count rounds away.
 RIGID = 2.0**130
-# Keeps 0 / 0 at 0. It is too small to change any other quotient, and its square is still normal.
+# Too small to change any quotient but 0 / 0, and its square is still a normal number.
 TINY = 1e-100
 
 
@@ -28,6 +28,8 @@ class Prior:
         The variance of a learned centre, as a fraction of the largest that its mean allows.
     correlation : float
         That between the departures of two groups of one table from their centres.
+    centre_correlation : float
+        That between the errors of two groups' centres, which rest on the same tables.
     slope_errors : ndarray of shape (tables, groups, factors), optional
         How far each independent error in the covariates' slopes moves the centre. The squares
         are a part of `centre_variance`.
@@ -37,6 +39,7 @@ class Prior:
     concentration: Array
     centre_variance: Array | float = 0.0
     correlation: float = 0.0
+    centre_correlation: float = 0.0
     slope_errors: Array | None = None
 
     @property
@@ -49,39 +52,18 @@ class Prior:
         # One concentration for the whole table leaves each group only its share of RIGID.
         return (self.concentration > RIGID**0.7) | (self.concentration == 0)
 
-    def mean(self, counts: Array) -> Array:
-        """Return the posterior mean of the shares."""
-        shares = product_like(counts, (self.concentration + TINY)[..., None], self.centre)
-        shares += counts
-        shares /= total(shares)[..., None]
-        return shares
+    def centre_loadings(self) -> tuple[Array, Array]:
+        """Write the centre's standardised error in factors that all tables share.
 
-    def weight_on_centre(self, counts: Array) -> Array:
-        """Return the centre's weight in the posterior mean."""
-        return self.concentration / (self.concentration + total(counts) + TINY)
-
-    def precision(self, counts: Array) -> Array:
-        """Return the concentration of the Dirichlet with the posterior's mean and variance."""
-        known = self.concentration + total(counts)
-        if not np.any(self.centre_variance):
-            return known
-        extra = self.inherited_variance(counts)
-        return known * (1 - extra) / (1 + known * extra)
-
-    def inherited_variance(self, counts: Array) -> Array:
-        """Return what the centre's error adds to the posterior, as a fraction of the largest."""
-        weight = self.weight_on_centre(counts)
-        extra = weight**2 * self.centre_variance * item_variance(self.centre)
-        # Shares cannot vary more than a single item does, so the extra saturates below that.
-        return extra / (extra + item_variance(self.mean(counts)) + TINY)
-
-    def error_directions(self) -> Array:
-        """Return the centre's error as a unit vector of factors that all tables share."""
-        if self.slope_errors is None:
-            return np.ones((1, 1, 1))
-        of_slopes = self.slope_errors / np.sqrt(self.centre_variance + TINY)[..., None]
-        of_intercept = np.sqrt(np.maximum(1 - total(of_slopes**2), 0))
-        return np.dstack([of_intercept, of_slopes])
+        Return the loadings (tables or 1, groups or 1) on each group's own factor, and those, with
+        one more axis, on the factors that the groups share too. Their squares add up to 1.
+        """
+        slopes = np.zeros((1, 1, 0))
+        if self.slope_errors is not None:
+            slopes = divide(self.slope_errors, np.sqrt(self.centre_variance)[..., None])
+        intercept = np.maximum(1 - dot(slopes, slopes), 0)
+        common = np.dstack([np.sqrt(intercept * self.centre_correlation), slopes])
+        return np.sqrt(intercept * (1 - self.centre_correlation)), common
 
     def log_sequence_probability(self, counts: Array) -> Array:
         """Return each group's log probability of drawing its counts in one particular order."""
@@ -91,9 +73,14 @@ class Prior:
         return total(cells) - sizes
 
 
-def has_sample(counts: Array) -> Array:
-    """Find the tables, among (tables, groups, categories), that have any items."""
-    return np.einsum("tgc->t", counts) > 0
+def divide(numerator: Array | float, denominator: Array | float) -> Array:
+    """Divide by what is not negative, with 0 / 0 as 0: the case of an empty group or sample."""
+    return np.divide(numerator, denominator + TINY)
+
+
+def dot(first: Array, second: Array) -> Array:
+    """Sum the products over the last axis."""
+    return np.einsum("...i,...i->...", first, second)
 
 
 def product_like(like: Array, first: Array, second: Array) -> Array:
@@ -103,7 +90,7 @@ def product_like(like: Array, first: Array, second: Array) -> Array:
 
 def item_variance(shares: Array) -> Array:
     """Return the variance of one item's indicators, summed over the categories."""
-    return np.einsum("...c,...c->...", shares, 1 - shares)
+    return np.maximum(1 - dot(shares, shares), 0)
 
 
 def log_orderings(counts: Array) -> Array:

@@ -1,14 +1,14 @@
 """Keep a learned estimate within the bounds that hold for every population."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, rel_entr
 
 from ..._data.claim import Claim
 from ..._data.tables import Tables
 from ..._numerics.arrays import Array, total
 from ..exact import exact_bounds
 from .groups import GroupData
-from .prior import TINY
+from .prior import TINY, divide
 
 _CLAIM = Claim(alpha=0.05)
 # The squared normal quantile of a tail of at most 5% is at least this, plus the slope times the
@@ -46,29 +46,49 @@ def _is_doubtful(counts: Array, estimates: Array, finite: bool) -> Array:
     2013). With the unsampled items as a second row, the tests find the same of hypergeometric ones.
     """
     sampled, size = total(counts)[..., None], total(estimates)[..., None] + TINY
-    if finite:
-        # Bounds are whole numbers, so it is the next one outward that has to pass.
-        is_above = estimates * sampled > counts * size
-        estimates = np.where(is_above, np.ceil(estimates), np.floor(estimates))
-    shares = np.minimum(estimates / size, 1)
-    deviance = _deviance(counts, sampled, shares)
-    if finite:
-        deviance += _deviance(estimates - counts, np.maximum(size - sampled, 0), shares)
+    suspects = _is_far(counts, estimates, sampled, size, finite)
+    table, stratum, cell = np.unravel_index(np.flatnonzero(suspects.T), counts.shape, order="F")
 
     # No tail gets more than its stratum's part of the error rate, and with three cells or more,
     # no more than its own share of that.
-    parts = np.maximum((sampled > 0).sum(axis=1), 1)[..., None]
+    parts = np.maximum((sampled[..., 0] > 0).sum(axis=1), 1)[table]
+    sampled, size = sampled[table, stratum, 0], size[table, stratum, 0]
+    count, estimate = counts[table, stratum, cell], estimates[table, stratum, cell]
+    if finite:
+        # Bounds are whole numbers, so it is the next one outward that has to pass.
+        estimate = np.where(
+            estimate * sampled > count * size, np.ceil(estimate), np.floor(estimate)
+        )
+    share = np.minimum(estimate / size, 1)
     if counts.shape[-1] > 2:
-        parts = parts / (shares + TINY)
-    return (deviance > _CRITICAL + _SLOPE * np.log(parts)).any(axis=(1, 2))
+        parts = divide(parts, share)
+    deviance = _deviance(count, sampled, share)
+    if finite:
+        deviance += _deviance(estimate - count, np.maximum(size - sampled, 0), share)
+    return np.bincount(table, deviance > _CRITICAL + _SLOPE * np.log(parts), len(counts)) > 0
+
+
+def _is_far(counts: Array, estimates: Array, sampled: Array, size: Array, finite: bool) -> Array:
+    """Clear most cells without a logarithm: the deviance is at most twice Pearson's statistic.
+
+    In a `finite` population, both its terms leave room for rounding the estimate.
+    """
+    fraction = sampled / size
+    gap = estimates * fraction
+    gap -= counts
+    gap = np.abs(gap, out=gap)
+    gap += finite * fraction
+    gap *= gap
+    variance = size - estimates
+    variance *= estimates
+    variance -= finite * size
+    variance *= _CRITICAL / 2 * fraction * np.maximum(1 - finite * fraction, 0) / size
+    return gap > variance
 
 
 def _deviance(count: Array, size: Array, share: Array) -> Array:
     hits, misses = np.maximum(count, 0), np.maximum(size - count, 0)
-    return 2 * (
-        hits * np.log((hits + TINY) / (size * share + TINY))
-        + misses * np.log((misses + TINY) / (size * (1 - share) + TINY))
-    )
+    return 2 * (rel_entr(hits, size * share + TINY) + rel_entr(misses, size * (1 - share) + TINY))
 
 
 def move_within(estimates: Array, lower: Array, upper: Array) -> Array:
@@ -84,5 +104,5 @@ def move_within(estimates: Array, lower: Array, upper: Array) -> Array:
         missing = (estimates - moved).sum(axis, keepdims=True)
         room = np.where(missing > 0, upper, lower) - moved
         available = np.maximum(abs(room.sum(axis, keepdims=True)), abs(missing))
-        moved = np.clip(moved + room * (abs(missing) / (available + TINY)), lower, upper)
+        moved = np.clip(moved + room * divide(abs(missing), available), lower, upper)
     return moved

@@ -1,4 +1,4 @@
-"""Let covariates move each table's centre, by a penalised multinomial logit.
+"""Let covariates move each table's centre, by a penalised multinomial logit: (3).
 
 Each covariate has slopes that all groups share and slopes for each group by itself. Each of
 these sets has a ridge penalty of its own, learned from the evidence for it, so a covariate that
@@ -19,7 +19,7 @@ import numpy as np
 
 from ..._data.tables import Tables
 from ..._numerics.arrays import Array, total
-from .prior import TINY, Prior, has_sample, item_variance
+from .prior import TINY, Prior, divide, dot
 from .tuning import THRESHOLD
 
 # The fit has settled when a step moves the centres by this much of their sampling variance.
@@ -29,7 +29,7 @@ _LARGEST_LOGIT = 15.0
 # A penalty stays within this factor of the information, so that the systems can be solved.
 _PENALTY_RANGE = 1e9
 # The slopes are followed for one standard deviation beyond the sampled tables' covariates.
-_REACH = 1.0
+_EXTRAPOLATION = 1.0
 # In standard deviations. Nothing is known of a table this far off, and squares must not overflow.
 _FURTHEST = 1e4
 
@@ -71,10 +71,10 @@ class Slopes:
         centres = _centres(prior.centre, self.values, trusted)
         # The trend may go on beyond the limits, so the step that is not taken counts as an error.
         step = _logits(self.values, features - trusted)
-        change = centres * (step - total(centres * step)[..., None])
-        untaken = np.sqrt(total(change * change) / (item_variance(centres) + TINY))
+        change = centres * (step - dot(centres, step)[..., None])
+        untaken = np.sqrt(divide(dot(change, change), dot(centres, 1 - centres)))
         errors = np.dstack([(features @ self.errors).transpose(1, 0, 2), untaken])
-        variance = prior.centre_variance + total(errors * errors)
+        variance = prior.centre_variance + dot(errors, errors)
         return replace(prior, centre=centres, centre_variance=variance, slope_errors=errors)
 
 
@@ -86,7 +86,7 @@ class Regression:
     """
 
     def __init__(self, covariates: Array, counts: Array, penalty: float | None) -> None:
-        shape, is_sampled = counts.shape[1:], has_sample(counts)
+        shape, is_sampled = counts.shape[1:], total(total(counts)) > 0
         seen = covariates[is_sampled] if is_sampled.any() else covariates
         unit = abs(seen).max(axis=0) + np.finfo(float).tiny  # Squares must not overflow.
         self._mean = unit * (seen / unit).mean(axis=0)
@@ -104,9 +104,10 @@ class Regression:
 
     def slopes(self, centre: Array) -> Slopes:
         """Return the fit so far, given the `centre` (groups, categories) at average covariates."""
-        limits = self._features.min(axis=0) - _REACH, self._features.max(axis=0) + _REACH
+        low, high = self._features.min(axis=0), self._features.max(axis=0)
+        limits = low - _EXTRAPOLATION, high + _EXTRAPOLATION
         # A log share's variance, times the share, is in the unit of the centre's variance.
-        weights = centre**2 * (1 - centre) / (item_variance(centre)[:, None] + TINY)
+        weights = divide(centre**2 * (1 - centre), dot(centre, 1 - centre)[:, None])
         variances, axes = np.linalg.eigh(np.einsum("gc,gcij->gij", weights, self._covariance))
         # The symmetric root gives a factor the same meaning in every group.
         errors = (axes * np.sqrt(variances.clip(0))[:, None]) @ axes.transpose(0, 2, 1)
@@ -125,7 +126,7 @@ class Regression:
         expected = sizes[..., None] * centres
         score, information = self._derivatives(counts - expected, expected)
         # Categories are fitted as independent Poisson counts, which overstates their variance.
-        dispersion = 1 - (expected * centres).sum() / (expected.sum() + TINY)
+        dispersion = 1 - divide((expected * centres).sum(), expected.sum())
 
         target = score + _apply(information, before)
         self._shared, self._covariance, n_shared = self._ridge(
@@ -169,7 +170,7 @@ class Regression:
         return score, np.stack(products, axis=-1) - between
 
     def _ridge(
-        self, information: Array, target: Array, dispersion: float
+        self, information: Array, target: Array, dispersion: Array
     ) -> tuple[Array, Array, float]:
         """Return the slopes of each group and category, their covariance and effective number."""
         n_covariates = target.shape[-1]
@@ -185,7 +186,9 @@ class Regression:
             slopes = _apply(covariance, target)
             determined = np.einsum("gcij,gcji->gi", covariance, information)[:, None].clip(0)
             # MacKay's update, with a threshold below which the penalty grows without end.
-            penalty = threshold * determined / ((slopes * slopes).sum(axis=1, keepdims=True) + TINY)
+            squares = (slopes * slopes).sum(axis=1, keepdims=True)
+            is_informed = determined > 1 / _PENALTY_RANGE
+            penalty = np.where(is_informed, divide(threshold * determined, squares), np.inf)
         return slopes, covariance, float(determined.sum()) / target[..., 0].size
 
 
