@@ -12,14 +12,17 @@ from skmhg import (
     Tabulator,
     WaldInterval,
     XOnlyBayes,
+    XYBayes,
     as_row,
     audit_classifier,
     audit_table,
     compare_classifiers,
     estimate,
+    estimate_mean,
     estimate_ratio,
     estimate_totals,
 )
+from skmhg._reports.posterior_sums import predict_sum
 from skmhg.evaluation import SamplingDesign, compare_methods, exact_risk
 from skmhg.planning import acceptance_probability
 from skmhg.plot import (
@@ -50,7 +53,9 @@ def test_intervals_and_truth_are_drawn_where_they_belong():
 
 
 def test_an_audit_gets_a_panel_per_metric():
-    display = IntervalDisplay.from_predictions([*AWKWARD, None], [*AWKWARD, "007"])
+    display = IntervalDisplay.from_predictions(
+        [*AWKWARD, None], [*AWKWARD, "007"], stratified=True, population_size=4
+    )
     display.figure_.canvas.draw()
     assert [ax.get_xlabel() for ax in display.ax_] == ["precision", "recall", "f1", "prevalence"]
     assert texts(display.ax_[0].get_yticklabels()) == sorted(AWKWARD)
@@ -245,3 +250,34 @@ def test_curves():
 def test_a_wrong_frame_is_refused():
     with pytest.raises(ValueError, match="no column 'estimate'"):
         IntervalDisplay.from_report(TABLE)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, -1e9])
+def test_means_are_drawn_on_their_own_scale(scale):
+    y = scale * np.linspace(690, 710, 200)
+    report = estimate_mean(y, bounds=sorted([680 * scale, np.inf * scale]), by=["a", "b"] * 100)
+    report.loc[0, "upper" if scale > 0 else "lower"] = np.inf * scale
+    ax = IntervalDisplay.from_report(report.assign(p_value=0.5)).ax_
+    ax.figure.canvas.draw()
+    assert texts(ax.get_yticklabels()) == ["a", "b"]
+    assert_allclose(np.abs(ax.get_xlim()), 700 * abs(scale), rtol=0.05)
+    assert (">" if scale > 0 else "<") in [line.get_marker() for line in ax.lines]
+
+
+def test_a_gap_to_a_reference_is_named_and_has_a_line_at_zero():
+    y = np.repeat([1.0, 9.0], 100) + np.tile([0, 0.1], 100)
+    report = estimate_mean(y, bounds=(0, 10), by=np.repeat(["a", "b"], 100), reference="a")
+    ax = IntervalDisplay.from_report(report).ax_
+    assert (texts(ax.get_yticklabels()), ax.get_xlabel()) == (["b"], "difference in mean")
+    assert ax.get_xlim()[0] <= 0
+
+
+def test_areas_get_a_row_each_and_sums_a_panel():
+    X = pd.DataFrame({"no": [12, 9, 0], "yes": [8, 11, 0], "size": 500}, index=AWKWARD)
+    report = predict_sum(XYBayes(population_size="size").fit(X), X)
+    truth = pd.DataFrame({"no": [300, 200, 250], "yes": [200, 300, 250]}, index=AWKWARD)
+    no, yes = IntervalDisplay.from_report(report, truth=truth[::-1]).ax_
+    assert (texts(no.get_yticklabels()), yes.get_xlabel()) == (AWKWARD, "yes")
+    segments = np.array(yes.collections[0].get_segments())
+    assert_allclose(segments[..., 0], report[["lower", "upper"]][1::2])
+    assert_allclose(yes.lines[1].get_xdata(), truth["yes"])

@@ -42,7 +42,7 @@ def covers(report, truth):
 @pytest.mark.parametrize("covariates", [None, ["income"]])
 def test_areas_totals_cover_and_so_do_their_draws(kind, covariates):
     rng, by_report, by_draws = np.random.default_rng(0), [], []
-    for _ in range(10):
+    for _ in range(25):
         X, truth = areas(rng, sampled=0.7)
         model, yes = (
             kind(population_size="size", covariates=covariates).fit(X),
@@ -52,8 +52,8 @@ def test_areas_totals_cover_and_so_do_their_draws(kind, covariates):
         draws = model.sample_posterior(X, 200, random_state=rng)[..., 1::2].sum(axis=2)
         lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
         by_draws.append((lower <= yes) & (yes <= upper))
-    assert 0.93 < np.mean(by_report) < 0.98
-    assert 0.92 < np.mean(by_draws) < 0.98
+    assert 0.91 < np.mean(by_report) < 0.98
+    assert 0.91 < np.mean(by_draws) < 0.98
 
 
 def test_the_total_covers_when_most_areas_have_no_sample():

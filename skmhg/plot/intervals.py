@@ -23,20 +23,23 @@ _Axes: TypeAlias = Axes | Sequence[Axes] | np.ndarray
 _NUMBERS = ["estimate", "lower", "upper"]
 _MOST_LABELS = 150
 _TALL_FROM = 40
+# Values that span less than this share of their distance from 0 are drawn without it.
+_LEAST_SPAN = 0.1
 _ROW_HEIGHT = 0.19
 
 
 class IntervalDisplay:
-    """Estimates and intervals: a row per cell, sum, class or slice, and a panel per metric.
+    """Estimates and intervals: a row per cell, sum, area, class or slice, and a panel per metric.
 
-    A row without an estimate has a grey bar. Differences, and values that can be negative, get
-    a line at zero.
+    A row without an estimate has a grey bar. Differences, and negative values not far from
+    zero, get a line there.
 
     Parameters
     ----------
     report : DataFrame
-        From `estimate`, `estimate_sum`, `estimate_totals`, `estimate_ratio`, an audit or
-        `compare_classifiers`, or some of its rows. The columns before its numbers name the rows.
+        From `estimate`, `estimate_sum`, `estimate_totals`, `estimate_ratio`, `estimate_mean`,
+        `predict_sum`, an audit or `compare_classifiers`, or some of its rows. The columns before
+        its numbers name the rows.
     truth : array-like, dict, Series or DataFrame, optional
         The true values: one per row of `report`, or by label, as in a crosstab or the report of
         a census. Labels that `report` lacks are ignored.
@@ -171,7 +174,7 @@ class IntervalDisplay:
         automatic = check_choice(xscale, "xscale", ("auto", "linear")) == "auto"
         report, numbers = self._read()
         is_difference = report.attrs.get("difference", False)
-        signed = is_difference or (numbers["lower"] < 0).any()
+        signed = is_difference or _needs_zero(numbers)
 
         overall, title = is_overall(report), ""
         if len(report) > 1 and overall.any() and list(report["metric"][overall]) == ["accuracy"]:
@@ -188,9 +191,12 @@ class IntervalDisplay:
                 panel = next(remaining)
                 # Ratios such as recall do not differ by orders of magnitude as sizes do.
                 sizes = "metric" not in report or name == "prevalence"
-                draw_intervals(panel, rows, claim, automatic and sizes and not signed)
+                positive = not signed and (rows["lower"] >= 0).all()
+                draw_intervals(panel, rows, claim, automatic and sizes and positive)
                 if signed:
                     panel.axvline(0, color="0.2", linewidth=0.8, zorder=1)
+                if is_difference and "metric" not in report:
+                    name = f"difference in {name}"
                 _label(panel, name, block.labels, is_first=column == 0)
         self.figure_: Any = axes[0].figure
         self.ax_: Any = axes[0] if n_panels == 1 else np.array(axes)
@@ -211,6 +217,13 @@ class IntervalDisplay:
         if self.truth is not None:
             numbers = numbers.assign(truth=true_values(self.truth, report))
         return report.reset_index(drop=True), numbers.astype(float).reset_index(drop=True)
+
+
+def _needs_zero(numbers: pd.DataFrame) -> bool:
+    """Whether some values are negative, and near enough to 0 to be read beside it."""
+    finite = numbers.replace([-np.inf, np.inf], np.nan)
+    least, most = finite.min(axis=None), finite.max(axis=None)
+    return bool(least < 0 and most - least > _LEAST_SPAN * -least)
 
 
 def _describe(name: str, row: pd.Series) -> str:

@@ -35,6 +35,8 @@ def arrange(report: pd.DataFrame, numbers: pd.DataFrame) -> list[Block]:
     """Give the overall metrics a block, and the other rows one; `numbers` holds what is drawn."""
     keys = key_columns(report)
     places = varying(report, [key for key in keys if key not in QUANTITY_KEYS])
+    if not places and "slice" in keys and "metric" not in keys:
+        places = ["slice"]  # As in the gap of one slice to another.
     quantity = [key for key in keys if key in QUANTITY_KEYS and key != "metric"]
     quantity = varying(report, quantity[:-1]) + quantity[-1:]
 
