@@ -16,9 +16,10 @@ from .._numerics.arrays import Array, distinct
 from .item_values import ItemValues, extreme_end, residual
 from .sample import UNKNOWN, Items, Sample, add_by, take
 
-# An unseen cluster may lie this many times as far out as the farthest that was seen. Tuned on the
-# lecturers, the patients and the generated populations of the benchmark "clusters".
-_BEYOND_SEEN = 1.2
+# An unseen cluster may lie this many times as far out as the farthest that was seen; its size, whose
+# tail is longer, this many. Tuned on the benchmarks "clusters" and "cluster_corners".
+_BEYOND_SEEN = 1.25
+_BEYOND_SIZES = 3.0
 _SIGNS = np.array([-1.0, 1.0])[:, None, None]
 
 
@@ -93,11 +94,11 @@ class Units:
         return sums.reshape(*sums.shape[:-1], self.n_slices, self.n_strata)
 
     def largest(self, values: Array) -> Array:
-        """Return the largest of (quantities, units) in each slice, and at least 0."""
-        most = np.zeros((len(values), self.n_slices))
+        """Turn (quantities, units) into each cell's largest, which is at least 0."""
+        most = np.zeros((len(values), self.n_slices * self.n_strata))
         for row, each in zip(most, values, strict=True):
-            np.maximum.at(row, self.each.slice, each)
-        return most
+            np.maximum.at(row, self.cell, each)
+        return most.reshape(-1, self.n_slices, self.n_strata)
 
 
 def pool_clusters(sample: Sample, values: ItemValues) -> tuple[Sample, ItemValues]:
@@ -158,24 +159,40 @@ def adverse_units(
     own, known = Extremes.of(drawn, drawn_ends, ratio), Extremes.of(frame, frame_ends, ratio)
     share = 1.0
     if not drawn.are_items:
-        share = _adverse_share(drawn, totals, means, ratio, own, fraction < 1)[..., None]
+        share = _adverse_share(drawn, totals, means, ratio, own, n_drawn, fraction < 1)[..., None]
         # One cluster says nothing of how its stratum's clusters differ.
         informed = (n_drawn > 1) & (own.item_share > 0)
         share = np.where(informed, np.maximum(share, own.item_share), 1)
     # A frame that lists no clusters only speaks for the cells of which the sample shows nothing.
     large = np.where((own.item_share > 0) & frame.are_items, own.large, known.large)
     has_range = (own.item_share > 0) | (known.item_share > 0)
-    return means[:, None] + has_range * share * (large - means[:, None])
+    ends = means[:, None] + has_range * share * (large - means[:, None])
+    return ends if len(ends) == 2 else _with_other_sizes(ends[0], drawn, own, means[0])[None]
+
+
+def _with_other_sizes(ends: Array, drawn: Units, extremes: Extremes, means: Array) -> Array:
+    """Widen a sum's `ends` to a unit of ordinary items that is much larger or smaller."""
+    size = np.ptp(extremes.totals[0], axis=0)
+    largest = _divide(drawn.largest(size) * drawn.by_cell(size > 0), drawn.by_cell(size))
+    factor = 1 + _BEYOND_SIZES * np.maximum(largest - 1, 0)
+    resized = np.array([means / factor, means * factor])
+    return np.array([np.minimum(ends[0], resized.min(0)), np.maximum(ends[1], resized.max(0))])
 
 
 def _adverse_share(
-    drawn: Units, totals: Array, means: Array, ratio: Array, extremes: Extremes, is_open: Array
+    drawn: Units,
+    totals: Array,
+    means: Array,
+    ratio: Array,
+    extremes: Extremes,
+    n_drawn: Array,
+    is_open: Array,
 ) -> Array:
     """Return the share of a cluster that may be adverse, as (2, quantities, slices).
 
-    The first adverse item found could as well have come in a wholly adverse cluster, and each of
-    the k clusters that showed one makes that less likely. So the step from the mean is the average
-    of that `full` step and of k steps a little beyond the largest `seen`.
+    The step from the mean is a little beyond the largest one `seen`, plus 1 / (k + 1) of the `full`
+    step, if k clusters showed something adverse. That is the chance that the next such cluster is
+    worse than all of those.
     """
     unit = drawn.each
     at_unit, counted = take(ratio, unit.slice), is_open[unit.stratum]
@@ -183,11 +200,13 @@ def _adverse_share(
     steps = np.maximum(_SIGNS[..., None] * to_large, 0) * is_open
     full, one_item = steps.max(axis=-1), (steps * extremes.item_share).max(axis=-1)
     deviations = residual(totals - means[..., unit.slice, unit.stratum], at_unit)
-    seen = np.maximum(drawn.largest(abs(deviations) * counted), one_item)
+    # Each is measured from the mean of the other clusters, which matters where there are few.
+    from_others = drawn.largest(abs(deviations)) * is_open * _divide(n_drawn, n_drawn - 1)
+    seen = np.maximum(from_others.max(axis=-1), one_item)
     # A cluster counts in part if all that is adverse in it comes to less than one heavy item.
     adverse = abs(residual(totals[:, None] - extremes.totals[:, ::-1], at_unit))
     k = drawn.by_slice(np.minimum(_divide(adverse, take(one_item, unit.slice)), 1) * counted)
-    return np.minimum((1 + k * _divide(_BEYOND_SEEN * seen, full)) / (1 + k), 1)
+    return np.minimum(_divide(_BEYOND_SEEN * seen, full) + 1 / (1 + k), 1)
 
 
 def _unbroadcast(values: Array) -> Array:

@@ -85,6 +85,10 @@ def upper_bound(tally: Tally, values: Array, claim: Claim) -> Array:
     shrink = exprel(np.log(level) / adverse.n_steps) / excess
     margin = _quantile(parts, weight, shrink * adverse.deviation, shrink * adverse.scale, level)
     # The continuity correction: near a census, it matters that a total moves by whole items.
+    if tally.continuous:
+        # Varied values fill those steps in, so further from a census it fades with the weight.
+        fraction = largest((spread > 0) * (tally.expanded > 0) / (1 + tally.stands_for))
+        one_item = one_item * np.clip(2 * weight[0], fraction, 1)
     return centre + margin.min(axis=0) + one_item
 
 
