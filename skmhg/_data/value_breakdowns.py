@@ -53,13 +53,13 @@ def break_down(
     sample: Sample, values: ItemValues, reference: int | None = None
 ) -> Iterator[tuple[Breakdown, Ratio]]:
     """Yield the quantities by slice. A `reference` is added to every other slice, and left out."""
-    of_single_items = sample.unit_fraction is None and not sample.n_waves
-    if of_single_items and values.continuous and values.n_quantities == 1:
-        sample, values = _condensed(sample, values)
+    sample, values = condensed(sample, values)
     drawn, frame = (_BySlice(items, sample.n_slices) for items in (sample.drawn, sample.frame))
     lengths = drawn.lengths + (0 if reference is None else drawn.lengths[reference])
     padded = (4 + np.minimum(lengths, MOST_SETS)) * len(sample.sizes)
-    costs = values.n_quantities * (sample.n_waves or 1) * np.maximum(lengths, padded)
+    costs = (
+        values.n_quantities * (sample.n_waves or 1) * np.maximum(lengths, padded) + frame.lengths
+    )
     sampled = _count_units(sample)
     for slices in _batches(costs, reference):
         found, known = drawn.entries(slices, reference), frame.entries(slices, reference)
@@ -70,10 +70,14 @@ def break_down(
             yield _of_units(sample, values, found, known, sampled, len(slices))
 
 
-def _condensed(sample: Sample, values: ItemValues) -> tuple[Sample, ItemValues]:
-    """Condense the drawn items a part at a time, and then all together."""
+def condensed(sample: Sample, values: ItemValues) -> tuple[Sample, ItemValues]:
+    """Condense the drawn items, a part at a time and then all together, where the design allows.
+
+    Their `drawn_ends` still fit only if those are the same for all.
+    """
     drawn, n_strata = sample.drawn, len(sample.sizes)
-    if len(drawn) <= FEW_SETS:
+    as_they_are = sample.unit_fraction is not None or sample.n_waves or sample.has_unknown
+    if len(drawn) <= FEW_SETS or as_they_are or values.n_quantities > 1 or not values.continuous:
         return sample, values
     order = _stable_order(drawn.slice, sample.n_slices)
     parts = [

@@ -10,17 +10,18 @@ from .._data.breakdown import Case
 from .._data.claim import Claim
 from .._data.item_values import ItemValues, extreme_end
 from .._data.limits import MAX_POPULATION
-from .._data.sample import Sample, take
+from .._data.sample import Items, Sample, add_by, take
 from .._data.tally import Tally
 from .._data.units import pool_clusters
 from .._data.value_breakdowns import break_down
-from .._numerics.arrays import Array
+from .._numerics.arrays import Array, batches
 from .bounds import cut_to
 from .estimates import Estimates, estimate_tally
 from .post_strata import tally_parts
 from .unknown import allow_for_unknown
 
 _ROUNDING = 1e-12
+_VALUES_AT_ONCE = 1 << 16
 
 
 def tally_values(
@@ -106,10 +107,8 @@ def _counted_limit(sample: Sample, values: ItemValues, sign: int) -> Array:
     unlimited = sample.sizes.sum() > MAX_POPULATION
     ratio = np.zeros(observed.shape[1:]) if len(observed) == 1 else _quotient(observed, 0)
     for step in count():
-        every, own = (
-            items.add_up(extreme_end(ends, sign, _at(ratio, ends, items.slice)), n_slices)
-            for items, ends in ((frame, values.frame_ends), (drawn, own_ends))
-        )
+        every = _add_extremes(frame, values.frame_ends, sign, ratio)
+        own = _add_extremes(drawn, own_ends, sign, ratio)
         totals = every if unlimited else observed + np.where(census, 0, every - own)
         if not values.is_ratio:
             return totals[0]
@@ -119,12 +118,21 @@ def _counted_limit(sample: Sample, values: ItemValues, sign: int) -> Array:
         ratio = np.where(moves, limit, ratio)
         if not moves.any():
             break
+    if (totals[1] > 0).all():
+        return ratio
     return np.where(totals[1] > 0, ratio, _uncounted_limit(sample, values, sign))
 
 
-def _at(ratio: Array, ends: Array, slices: Array) -> Array | float:
-    """Return each set's ratio, if the order of its ends depends on it."""
-    return take(ratio, slices) if len(ends) == 2 and np.ptp(ends[1], axis=0).any() else 0.0
+def _add_extremes(items: Items, ends: Array, sign: int, ratio: Array) -> Array:
+    """Add up by slice the end of each set that is extreme at its slice's `ratio`."""
+    n_slices = ratio.shape[-1]
+    if ends.shape[-1] == 1:
+        return extreme_end(ends, sign, ratio) * items.add_up(1.0, n_slices)
+    totals = np.zeros((len(ends), ends.shape[2], n_slices))
+    for some in batches(len(items), ends.shape[2], _VALUES_AT_ONCE):
+        extremes = extreme_end(ends[..., some], sign, ratio[:, items.slice[some]])
+        totals = totals + add_by(items.slice[some], extremes * items.count[some], n_slices)
+    return totals
 
 
 def _frame_ends_of(sample: Sample, values: ItemValues) -> Array:

@@ -9,6 +9,7 @@ from .._data.item_values import ItemValues
 from .._data.open_ends import without_stand_in
 from .._data.proxy import Proxy
 from .._data.sample import Sample
+from .._data.value_breakdowns import condensed
 from .._numerics.arrays import Array
 from .estimates import Estimates
 from .item_values import certain_range, estimate_values, within
@@ -29,6 +30,8 @@ def estimate_means(
     proxy: Proxy | None = None,
 ) -> Estimates:
     """Estimate the ratios that the `values` hold, or the `total` of their numerators."""
+    if proxy is None and values.drawn_ends.shape[-1] == 1:
+        sample, values = condensed(sample, values)
     values, units = _in_plain_units(sample, values)
     helped = values if proxy is None else with_proxy(sample, values, proxy)
     scale = np.full(sample.n_slices * values.n_quantities, units[0] / units[1])

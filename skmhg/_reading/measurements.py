@@ -77,7 +77,7 @@ def read_measurements(
         found = np.nan_to_num(found)
     below = np.ones(1) if denominator is None else _read_denominator(denominator, items, rows)
     sample, ends = rows.sample, _pairs(np.stack(np.broadcast_arrays(low, high)), below)
-    drawn_ends = ends if ends.shape[-1] == 1 else take(ends, rows.drawn)
+    drawn_ends = ends if ends.shape[-1] in (1, len(rows.drawn)) else take(ends, rows.drawn)
     if ends.shape[-1] == 1:
         sample = replace(sample, frame=sample.frame.merged())
     elif not sample.listed:
