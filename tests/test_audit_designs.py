@@ -263,7 +263,7 @@ def test_an_average_over_many_classes_with_few_labels_each(metric, n_labels):
 def test_an_average_that_one_class_decides_has_that_classs_interval():
     table, sizes = [[200, 3], [0, 3000]], [100_000, 3000]
     report = audit_table(table, sizes, metrics=["recall_macro", "recall"])
-    assert_allclose(report.loc[0, NUMBERS].astype(float), report[NUMBERS][1:].mean(), atol=0.02)
+    assert_allclose(report.loc[0, NUMBERS].astype(float), report[NUMBERS][1:].mean(), atol=0.01)
 
 
 def test_a_class_without_labels_is_averaged_at_its_worst():

@@ -11,6 +11,9 @@ from .._numerics.arrays import Array
 # the first may have length 1. A sum has nothing below the line.
 Ratio = tuple[Array, Array | None]
 
+# With no more strata than this, merging some would cost more time than it saves.
+_FEW_STRATA = 32
+
 
 class Case(NamedTuple):
     """The items that were not inspected, all taken at their least (-1) or greatest (+1) value.
@@ -52,6 +55,34 @@ class Breakdown:
     unseen: float = 0.0
     continuous: bool = False
     unknown: Array | None = None
+
+    def merged(self, alike: Array) -> Self:
+        """Merge the strata (quantities, strata) that are `alike`: one part with one outcome shown.
+
+        `Tally.condensed` would do so for each metric, and for the same bounds.
+        """
+        plain = self.counted and not (self.over_waves or self.unseen) and self.unknown is None
+        if not plain or alike.shape[1] <= _FEW_STRATA:
+            return self
+        sampled = self.counts[0, :, 0].sum(axis=(0, -1))
+        alike = alike & (sampled > 2) & (sampled < self.stratum_sizes)
+        quantity, weight = (
+            np.arange(len(alike))[:, None],
+            self.stratum_sizes / np.maximum(sampled, 1),
+        )
+        for signed in (weight, -weight):
+            alike[quantity, np.where(alike, signed, -np.inf).argmax(axis=1, keepdims=True)] = False
+        n_left = (~alike).sum(axis=1).max() + 1
+        if 2 * n_left > len(sampled):
+            return self
+        left = np.argsort(alike, axis=1, kind="stable")[:, :n_left]
+
+        def added_up(values: Array) -> Array:
+            kept = np.ascontiguousarray(values[..., quantity, left, :])
+            kept[..., -1, :] += np.einsum("...ij->...j", values) - np.einsum("...ij->...j", kept)
+            return kept
+
+        return replace(self, counts=added_up(self.counts), sizes=added_up(self.sizes))
 
     def in_case(self, case: Case | None, ratio: Ratio) -> Self:
         """Give the unknown units the outcome that the `case` says; without one, leave them out."""

@@ -67,6 +67,8 @@ class RocArea:
     scope = "item"
 
 
+AnyMetric = Metric | Association | RocArea
+
 _PRECISION = Metric((1, 0, 0, 0), (1, 1, 0, 0))
 _RECALL = Metric((1, 0, 0, 0), (1, 0, 1, 0))
 _F1 = Metric((2, 0, 0, 0), (2, 1, 1, 0))
@@ -84,7 +86,7 @@ METRICS = {
     "f1_macro": replace(_F1, scope="macro"),
 }
 # Every metric of a report. Planning knows only those in `METRICS`.
-REPORTED: Mapping[str, Metric | Association | RocArea] = ChainMap(
+REPORTED: Mapping[str, AnyMetric] = ChainMap(
     {
         "f1_weighted": replace(_F1, scope="macro", weighted=True),
         # Cohen (1960), and Gorodkin (2004, eq. 8) for the correlation among several classes.

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,13 @@ class Confusion(ABC):
         """Say which outcomes a stratum can hold, as (outcomes, quantities or 1, strata or 1)."""
         return np.ones((len(self.guess), 1, 1), dtype=bool)
 
+    def models_agree(self) -> Array:
+        """Say of each row whether two models are known to sort all items alike."""
+        if not self.audit.lists_predictions:
+            return np.zeros(1, dtype=bool)
+        differ = np.not_equal(*self.status).any(axis=0)
+        return ~self.count_parts(self.audit.sample.frame)[0][..., differ].any(axis=(2, 3)).ravel()
+
     def worth(self, values: Values) -> Array:
         """Turn a metric's values into (models, outcomes, parts)."""
         return np.asarray(values, dtype=float)[self.status]
@@ -62,6 +70,10 @@ class Confusion(ABC):
 
     def breakdown(self) -> Breakdown:
         """Count the items; the quantities run by slice, then by class."""
+        return self._breakdown
+
+    @cached_property
+    def _breakdown(self) -> Breakdown:
         audit, sample = self.audit, self.audit.sample
         counts = self.count_outcomes(sample.inspected)
         if sample.has_unknown:
@@ -144,6 +156,14 @@ class ByClass(Confusion):
     def status(self) -> Array:
         return np.where(self._predicts[:, None], [[TP], [FP]], [[FN], [TN]])
 
+    @cached_property
+    def _breakdown(self) -> Breakdown:
+        breakdown = super()._breakdown
+        if self.audit.sample.slices is not None:
+            return breakdown
+        shown = breakdown.counts[:, 0].any(axis=(0, -1)) | breakdown.sizes[..., 1:].any(axis=-1)
+        return breakdown.merged(~shown)
+
     @property
     def guess(self) -> Array:
         accuracy, votes = self._rough_accuracy, self._predicts.mean(axis=0)
@@ -177,8 +197,8 @@ class ByClass(Confusion):
     def _count_at(self, items: Items, named: Array, counted: Array | bool = True) -> Array:
         """Count each item under the class that `named` gives it."""
         start, stop = self.classes.start, self.classes.stop
-        (kept,) = np.nonzero(counted & (start <= named) & (named < stop))
-        items, named = items[kept], named[kept]
+        if not (kept := counted & (start <= named) & (named < stop)).all():
+            items, named = items[np.flatnonzero(kept)], named[kept]
         part = self._bits @ (items.predicted == named)
         return self._count(items, part, 2**self.audit.n_models, named - start, stop - start)
 

@@ -1,6 +1,6 @@
 """A metric's estimates for every slice and class of an audit."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data.audit import Audit
 from .._data.claim import Claim
-from .._data.class_metrics import REPORTED, Association, Metric, RocArea
+from .._data.class_metrics import REPORTED, AnyMetric, Association, Metric, RocArea
 from .._data.confusion import ByClass, ByItem, Confusion
 from .._numerics.arrays import batches
 from .association import expand
@@ -21,7 +21,6 @@ from .roc import expand_area
 from .smooth import SmoothFunction
 
 _STRATA_AT_ONCE = 1 << 19
-_SETS_AT_ONCE = 1 << 20
 
 
 def check_metrics(audit: Audit, names: list[str]) -> None:
@@ -38,23 +37,37 @@ def check_metrics(audit: Audit, names: list[str]) -> None:
             raise ValueError("roc_auc needs each item's score: call audit_classifier with y_score.")
 
 
-def estimate_metric(
-    audit: Audit, metric: Metric | Association | RocArea, claim: Claim, reference: int | None = None
-) -> Estimates:
-    """Return the estimates by slice and, within each, by class if the metric has one per class.
+def estimate_metrics(
+    audit: Audit, metrics: Sequence[AnyMetric], claim: Claim, reference: int | None = None
+) -> list[Estimates]:
+    """Return each metric's estimates by slice and, within each, by class if it has one per class.
 
     With a `reference`, they are each other slice's less that one's.
     """
-    if isinstance(metric, Metric) and metric.scope != "macro":
-        return _estimate_ratio_metric(audit, metric, claim, reference)
+    per_class = [each for each in metrics if isinstance(each, Metric) and each.scope == "class"]
+    found = dict(zip(per_class, _for_each_class(audit, per_class, claim, reference), strict=True))
+    return [
+        found[each] if each in found else _overall(audit, each, claim, reference)
+        for each in metrics
+    ]
+
+
+def estimate_metric(audit: Audit, metric: AnyMetric, claim: Claim) -> Estimates:
+    """Estimate one metric."""
+    return estimate_metrics(audit, [metric], claim)[0]
+
+
+def _overall(audit: Audit, metric: AnyMetric, claim: Claim, reference: int | None) -> Estimates:
     function: SmoothFunction
-    if isinstance(metric, Metric):
-        each_class = partial(_estimate_ratio_metric, audit, metric)
-        function = ClassAverage(post_stratified(audit), metric, each_class)
+    if isinstance(metric, RocArea):
+        function = expand_area(audit)
     elif isinstance(metric, Association):
         function = expand(post_stratified(audit), metric)
+    elif metric.scope == "macro":
+        each_class = partial(estimate_metric, audit, replace(metric, scope="class"))
+        function = ClassAverage(post_stratified(audit), metric, each_class)
     else:
-        function = expand_area(audit)
+        return _ratios(ByItem(audit), metric, claim, reference)
     if reference is None:
         return function.estimates(claim)
     return estimate_gaps(
@@ -62,37 +75,32 @@ def estimate_metric(
     )
 
 
-def _estimate_ratio_metric(
-    audit: Audit, metric: Metric, claim: Claim, reference: int | None = None
-) -> Estimates:
-    def estimate(confusion: Confusion) -> Estimates:
-        own = partial(estimate_ratios, confusion, metric)
-        if reference is None:
-            return own(claim)
-        return estimate_gaps(
-            audit.sample, own, lambda _: linear_ratios(confusion, metric), reference, claim
-        )
-
-    if metric.scope == "item":
-        return estimate(ByItem(audit))
-    result = for_each_class(audit, estimate)
-    if metric.adds_up and audit.n_models == 1 and reference is None:
-        return _adding_up(result, audit)
-    return result
+def _ratios(confusion: Confusion, metric: Metric, claim: Claim, reference: int | None) -> Estimates:
+    own = partial(estimate_ratios, confusion, metric)
+    if reference is None:
+        return own(claim)
+    sample = confusion.audit.sample
+    return estimate_gaps(sample, own, lambda _: linear_ratios(confusion, metric), reference, claim)
 
 
-def for_each_class(audit: Audit, estimate: Callable[[Confusion], Estimates]) -> Estimates:
-    """Estimate a batch of classes at a time; the rows run by slice, then by class."""
-    sample = audit.sample
-    strata = sample.n_slices * len(sample.sizes) * (sample.n_waves or 1) / _STRATA_AT_ONCE
-    sets = (len(sample.drawn) + len(sample.frame)) / _SETS_AT_ONCE
-    parts, rows, start = [], [], 0
-    for some in batches(len(audit.classes), max(strata, sets) * _SETS_AT_ONCE, _SETS_AT_ONCE):
-        parts.append(estimate(ByClass(audit, some)))
-        stop = start + len(parts[-1].estimate)
-        rows.append(np.arange(start, stop).reshape(-1, some.stop - some.start))
-        start = stop
-    return Estimates.join(parts)[np.hstack(rows).ravel()]
+def _for_each_class(
+    audit: Audit, metrics: list[Metric], claim: Claim, reference: int | None
+) -> Iterator[Estimates]:
+    """Count a batch of classes at a time, for all metrics; the rows run by slice, then by class."""
+    sample, n_classes = audit.sample, len(audit.classes)
+    cost = sample.n_slices * len(sample.sizes) * (sample.n_waves or 1)
+    if reference is not None or sample.unit_fraction is not None:
+        cost = max(cost, (len(sample.drawn) + len(sample.frame)) // 2)
+    parts, batch = [], np.empty(n_classes, dtype=np.intp)
+    for some in batches(n_classes, cost, _STRATA_AT_ONCE):
+        confusion, batch[some] = ByClass(audit, some), len(parts)
+        parts.append([_ratios(confusion, metric, claim, reference) for metric in metrics])
+    n_slices = sample.n_slices - (reference is not None)
+    position = np.argsort(np.argsort(np.tile(batch, n_slices), kind="stable"))
+    for metric, own in zip(metrics, zip(*parts, strict=True), strict=True):
+        result = own[0] if len(own) == 1 else Estimates.join(own)[position]
+        adds_up = metric.adds_up and audit.n_models == 1 and reference is None
+        yield _adding_up(result, audit) if adds_up else result
 
 
 def _adding_up(result: Estimates, audit: Audit) -> Estimates:

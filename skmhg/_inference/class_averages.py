@@ -25,11 +25,15 @@ from .smooth import Expansion, smooth_estimates
 # The bounds allow for a bias between these multiples of the jackknife's, which is rough where a
 # class has few labels. Tuned on the families that the benchmark "averages" marks as such.
 _BIAS_MULTIPLES = 0.5, 1.5
+# Where one of a few classes has this share of the variance, the mean of their own bounds, which may
+# be exact, can be the narrower interval. Elsewhere it is not worth its time.
+_DECIDING_SHARE = 0.8
+_FEW_CLASSES = 5
 _IS_TRUE = np.array([1.0, 0, 1, 0])[:, None, None, None]
 
 
 class ClassAverage:
-    """An average in each slice. Over waves, it rests on the bounds that `each_class` gives."""
+    """An average in each slice. `each_class` gives the classes' own bounds, as waves need."""
 
     def __init__(
         self, audit: Audit, metric: Metric, each_class: Callable[[Claim], Estimates]
@@ -83,14 +87,29 @@ class ClassAverage:
         return replace(result, guaranteed=result.guaranteed & audit.has_fixed_classes)
 
     def _known_bounds(self, claim: Claim) -> Array:
+        n_classes = len(self._audit.classes)
         if self.sample.n_waves:
-            shared = replace(claim, alpha=claim.alpha / len(self._audit.classes), threshold=None)
-            ranges = self._members.ranges
-            each = cut_to(self._each_class(shared).bounds.reshape(ranges.shape), ranges, claim)
-            return (self._weights[..., None] * each).sum(axis=1)
+            return self._mean_bounds(replace(claim, alpha=claim.alpha / n_classes, threshold=None))
         bounds = self._expansion.bounds(claim)
         shift = np.sort(-self._jackknife.bias[:, None] * _BIAS_MULTIPLES)
-        return np.where(bounds == self._expansion.certain, bounds, bounds + shift)
+        bounds = np.where(bounds == self._expansion.certain, bounds, bounds + shift)
+        if n_classes <= _FEW_CLASSES and not self._metric.weighted:
+            shares = self._shares(np.array([-1, 1]).reshape(-1, 1, 1, 1, 1)).sum(axis=(1, 2))
+            if (decided := shares.max(axis=(0, 2))[:, None] > _DECIDING_SHARE).any():
+                return np.where(decided, cut_to(bounds, self._mean_bounds(claim), claim), bounds)
+        return bounds
+
+    def _mean_bounds(self, claim: Claim) -> Array:
+        """Average the classes' own bounds."""
+        ranges = self._members.ranges
+        each = cut_to(self._each_class(claim).bounds.reshape(ranges.shape), ranges, claim)
+        return (self._weights[..., None] * each).sum(axis=1)
+
+    def _shares(self, ends: Array) -> Array:
+        """Return each term's share of the variance, with that of an adverse item, for each end."""
+        adverse = np.maximum(ends * self._slopes * self._heaviest, 0).max(axis=1, keepdims=True)
+        variance = self._jackknife.variance + adverse**2
+        return divide(variance, variance.sum(axis=(2, 4), keepdims=True))
 
     @cached_property
     def _expansion(self) -> Expansion:
@@ -110,11 +129,8 @@ class ClassAverage:
         ends, distances = ends.reshape(-1, 1, 1, 1, 1), distances[:, None, None, :, None]
         worth = ends * self._influence
         if distances.any():
-            adverse = np.maximum(ends * self._slopes * self._heaviest, 0).max(1, keepdims=True)
-            variance = self._jackknife.variance + adverse**2
-            moves = distances * divide(variance, variance.sum(axis=(2, 4), keepdims=True))
             room = np.where(ends * self._signs > 0, 1 - self._ratios, self._ratios)
-            moves = np.minimum(moves, room * self._weights)
+            moves = np.minimum(distances * self._shares(ends), room * self._weights)
             # What is left of the distance falls on all items alike, as in a mean.
             left = distances - moves.sum(axis=(2, 4), keepdims=True) * (not self._metric.weighted)
             evenly = divide(left, self._size.sum(axis=(0, 2), keepdims=True))

@@ -1,6 +1,7 @@
 """One ratio per slice and class: of one classifier, or the second's less the first's."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .._data.class_metrics import Metric
 from .._data.confusion import Confusion
 from .._data.item_values import ItemValues
 from .._numerics.arrays import Array, divide, normalize
-from .bounds import certain_bounds, cut_to
+from .bounds import certain_bounds
 from .estimates import Estimates, estimate_tally
 from .item_values import estimate_values, over_cases, tally_values, within
 from .point import estimated_total, point_estimates, unfounded
@@ -30,10 +31,20 @@ def estimate_ratios(confusion: Confusion, metric: Metric, claim: Claim) -> Estim
         return estimate_ratio(confusion, sides[0], claim, offset)
     (first, first_bottom), (second, bottom) = sides
     if (first_bottom == bottom).all():
-        return estimate_ratio(confusion, np.array([second - first, bottom]), claim)
-    if confusion.audit.sample.n_waves:
-        return _difference_over_waves(confusion, sides, replace(claim, threshold=None))
-    return _difference(confusion, sides, claim)
+        result = estimate_ratio(confusion, np.array([second - first, bottom]), claim)
+    elif confusion.audit.sample.n_waves:
+        result = _difference_over_waves(confusion, sides, replace(claim, threshold=None))
+    else:
+        result = _difference(confusion, sides, claim)
+    # Where the models never differ, neither do their ratios, even if those are 0/0.
+    same = confusion.models_agree()
+    return replace(
+        result,
+        estimate=np.where(same, 0.0, result.estimate),
+        bounds=np.where(same[:, None], 0.0, result.bounds),
+        std_error=np.where(same, 0.0, result.std_error),
+        guaranteed=same | result.guaranteed,
+    )
 
 
 def linear_ratios(confusion: Confusion, metric: Metric) -> ItemValues:
@@ -43,7 +54,7 @@ def linear_ratios(confusion: Confusion, metric: Metric) -> ItemValues:
 
 
 def _nearest_ratio(confusion: Confusion, sides: Array) -> tuple[Array, Array]:
-    """Return each model's estimated denominator, and the influence and growth; see `smooth`."""
+    """Return the estimates, NaN for 0/0, and the items' influence and growth; see `smooth`."""
     sample = confusion.audit.sample
     if sample.unit_fraction is None:
         ratios = [confusion.as_ratio(each) for each in sides]
@@ -57,37 +68,27 @@ def _nearest_ratio(confusion: Confusion, sides: Array) -> tuple[Array, Array]:
         for side in ("numerator", "denominator")
     )
     above, below = divide(sides.swapaxes(0, 1)[..., None, :], bottom[:, None, :, None])
-    signs = np.array([-1.0, 1.0])[-len(sides) :, None, None, None]
+    signs = confusion.audit.signs[:, None, None, None]
     influence = signs * (above - divide(top, bottom)[:, None, :, None] * below)
     # The ratio with the smaller denominator is the less certain, and takes more of any change.
     shares = normalize(divide(1, bottom.T)).T[:, None, :, None]
-    return bottom, np.array([influence.sum(axis=0), (shares * below).sum(axis=0)])
+    estimate = confusion.audit.signs @ (top / np.where(bottom > 0, bottom, np.nan))
+    return estimate, np.array([influence.sum(axis=0), (shares * below).sum(axis=0)])
 
 
 def _difference(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
-    """Bound the nearest ratio, and never further than the two models' own bounds together."""
-    apart = _subtract(confusion, sides, claim)
-    bottom, nearest = _nearest_ratio(confusion, sides)
+    """Bound the nearest ratio; where a model's ratio has no label, subtract their own bounds."""
+    estimate, nearest = _nearest_ratio(confusion, sides)
     paired = estimate_ratio(confusion, nearest, claim)
-    usable = (bottom > 0).all(axis=0) & ~np.isnan(apart.estimate + paired.estimate)
-    centre = apart.estimate
-    bounds = np.where(usable[:, None], centre[:, None] + paired.bounds, apart.bounds)
-    bounds = cut_to(bounds, apart.bounds, claim)
-    settled = apart.bounds[:, 0] == apart.bounds[:, 1]
-    estimate = np.where(usable | settled | (bottom == 0).any(axis=0), centre, np.nan)
-    std_error = np.where(usable, paired.std_error, apart.std_error + 0 * estimate)
-    return Estimates(estimate, bounds, std_error, paired.n_labelled, bounds[:, 0] == bounds[:, 1])
-
-
-def _subtract(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
-    a = estimate_ratio(confusion, sides[0], replace(claim, lower=claim.upper, upper=claim.lower))
-    b = estimate_ratio(confusion, sides[1], claim)
-    return replace(
-        b,
-        estimate=b.estimate - a.estimate,
-        bounds=b.bounds - a.bounds[:, ::-1],
-        std_error=np.hypot(a.std_error, b.std_error),
-    )
+    bounds = np.clip(estimate[:, None] + paired.bounds, -1, 1)
+    estimate = estimate + paired.estimate * 0
+    if (undefined := np.isnan(bounds).any(axis=1)).any():
+        mirrored = replace(claim, lower=claim.upper, upper=claim.lower)
+        a, b = map(partial(estimate_ratio, confusion), sides, (mirrored, claim))
+        bounds = np.where(undefined[:, None], b.bounds - a.bounds[:, ::-1], bounds)
+        estimate = np.where(undefined, b.estimate - a.estimate, estimate)
+    settled = bounds[:, 0] == bounds[:, 1]
+    return Estimates(estimate, bounds, paired.std_error + 0 * estimate, paired.n_labelled, settled)
 
 
 def _difference_over_waves(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
@@ -107,9 +108,8 @@ def _difference_over_waves(confusion: Confusion, sides: Array, claim: Claim) -> 
     with np.errstate(invalid="ignore"):  # Where Db may be 0, those ratios say nothing.
         first, last = (1 - a.bounds.T[..., None]) * at_zero + a.bounds.T[..., None] * at_one
     paired = np.column_stack([np.minimum(first, last)[:, 0], np.maximum(first, last)[:, 1]])
-    same = (at_zero == 0).all(axis=1) & (at_one == 0).all(axis=1)
     apart = b.bounds - a.bounds[:, ::-1]
-    usable = ((b.n_labelled > 0) | same)[:, None] & np.isfinite(paired)
+    usable = (b.n_labelled > 0)[:, None] & np.isfinite(paired)
     bounds = np.clip(np.where(usable, paired, apart), apart[:, :1], apart[:, 1:]) + 0.0
     nearest = confusion.as_ratio(_nearest_ratio(confusion, sides)[1])
     _, std_error, n_labelled = point_estimates(*tally_parts(confusion.breakdown(), [nearest]))

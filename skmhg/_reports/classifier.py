@@ -11,7 +11,7 @@ from .._data.audit import Audit
 from .._data.claim import Claim
 from .._data.class_metrics import DEFAULT_METRICS, REPORTED
 from .._data.types import Alternative, ByGroup, ColumnLike, FrameLike, TableLike
-from .._inference.audit import check_metrics, estimate_metric
+from .._inference.audit import check_metrics, estimate_metrics
 from .._inference.estimates import Estimates
 from .._reading.confusion import read_confusion
 from .._reading.design import Design, read_design
@@ -324,7 +324,7 @@ def report_audit(
     labels = [audit.classes if REPORTED[name].scope == "class" else ("all",) for name in names]
     lengths, n_slices = list(map(len, labels)), audit.sample.n_slices - (reference is not None)
     claim = for_each_row(claim, n_slices * sum(lengths))
-    results = [estimate_metric(audit, REPORTED[name], claim, reference) for name in names]
+    results = estimate_metrics(audit, [REPORTED[name] for name in names], claim, reference)
     if claim.threshold is not None:
         # Bounds that are put together from several others' come with no p-value.
         results = [
