@@ -377,13 +377,14 @@ def test_a_forecast_for_a_difference_is_obtained(metric):
     assert promised == pytest.approx(np.mean(widths), rel=0.1)
 
 
-def test_a_forecast_for_a_macro_average_is_obtained():
+@pytest.mark.parametrize("metric", ["f1_macro", "f1_weighted", "kappa", "mcc"])
+def test_a_forecast_over_all_classes_is_obtained(metric):
     predicted, rng = MATRIX.argmax(axis=1), np.random.default_rng(0)
     true = (MATRIX.cumsum(axis=1) < rng.random((2000, 1))).sum(axis=1)
-    plan = choose_items(predicted, MATRIX, 400, metric="f1_macro", random_state=0)
+    plan = choose_items(predicted, MATRIX, 400, metric=metric, random_state=0)
     labels = np.where(plan["wave"].notna(), true, np.nan)
-    report = audit_classifier(labels, predicted, strata=plan["stratum"], metrics="f1_macro")
-    promised = expected_width(predicted, MATRIX, 400, metric="f1_macro", n_draws=10)
+    report = audit_classifier(labels, predicted, design=plan, metrics=metric)
+    promised = expected_width(predicted, MATRIX, 400, metric=metric, n_draws=10)
     assert promised == pytest.approx((report["upper"] - report["lower"]).item(), rel=0.15)
 
 
@@ -425,6 +426,7 @@ WORDS = np.array(["ham", "spam"])[PREDICTED]
         ({"y_pred": WORDS, "pos_label": "Spam"}, "pos_label is 'Spam'"),
         ({"n_labels": 0.1}, "whole number"),
         ({"n_labels": 3, "metric": "f1"}, "at least 4"),
+        ({"metric": "roc_auc"}, "cannot be planned for"),
         ({"metric": "auc"}, "metric must be one of"),
         ({"y_true": TRUE}, "previous="),
         ({"y_pred_b": [None, *RIVAL[1:]]}, "y_pred_b is missing for item 0"),

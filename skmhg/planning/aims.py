@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.class_metrics import FN, FP, METRICS, TN, TP, Metric
+from .._data.class_metrics import FN, FP, METRICS, REPORTED, TN, TP, Metric
 from .._data.labels import text
 from .._numerics.arrays import Array
 from .._reading.items import ItemColumns
@@ -50,7 +50,18 @@ class Aim:
     """
 
     items: ScoredItems
-    metric: Metric
+    name: str
+
+    @property
+    def metric(self) -> Metric:
+        """The ratio to design for.
+
+        Kappa, MCC and weighted F1 move about as macro-F1 does if there are two classes, and as
+        accuracy does if there are many.
+        """
+        return METRICS.get(
+            self.name, METRICS["f1_macro" if len(self.items.classes) == 2 else "accuracy"]
+        )
 
     @property
     def columns(self) -> ItemColumns:
@@ -59,15 +70,17 @@ class Aim:
     @property
     def is_one_ratio(self) -> bool:
         """Whether the aim is one ratio; a difference is, if no prediction moves the denominator."""
+        if self.name not in METRICS or self.metric.scope == "macro":
+            return False
         below = self.metric.denominator
         shared = below[TP] == below[FN] and below[FP] == below[TN]
-        return self.metric.scope in ("item", "class") and (self.items.rival is None or shared)
+        return self.items.rival is None or shared
 
     @cached_property
     def predictions(self) -> Array:
         """The models' predictions (models, items); for accuracy, only where they differ."""
         models = np.array([x for x in (self.items.predicted, self.items.rival) if x is not None])
-        return (models != models[0]).view(np.uint8) if self.metric.scope == "item" else models
+        return (models != models[0]).view(np.uint8) if self.name == "accuracy" else models
 
     @cached_property
     def group(self) -> Array:
@@ -136,12 +149,17 @@ def _mean_of_others(values: Array, sizes: Array) -> Array:
 
 def read_aim(y_pred: Any, y_score: Any, metric: Any, pos_label: Any, y_pred_b: Any) -> Aim | Proxy:
     """Validate the arguments that say what a design is for."""
-    if check_choice(metric, "metric", [*METRICS, "mean"]) == "mean":
+    if check_choice(metric, "metric", [*REPORTED, "mean"]) == "mean":
         if y_pred_b is not None:
             raise ValueError(
                 "A mean takes no y_pred_b. For a difference between two models, pass the "
                 "difference of their proxies as y_pred."
             )
         return read_proxy(y_pred, y_score)
-    one_class = METRICS[metric].scope == "class"
-    return Aim(read_scored_items(y_pred, y_score, y_pred_b, pos_label, one_class), METRICS[metric])
+    if metric == "roc_auc":
+        raise ValueError(
+            "roc_auc cannot be planned for: labels chosen for their risk say less about it than "
+            "random ones. Draw those with draw_sample, and audit them with stratified=False."
+        )
+    one_class = REPORTED[metric].scope == "class"
+    return Aim(read_scored_items(y_pred, y_score, y_pred_b, pos_label, one_class), metric)

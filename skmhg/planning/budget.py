@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._data.claim import Claim
+from .._data.class_metrics import REPORTED
 from .._data.types import ColumnLike, FrameLike
 from .._inference.audit import estimate_metric
 from .._numerics.arrays import Array
@@ -215,7 +216,8 @@ def _forecast(
         if aim.is_one_ratio:
             return float(population.widths(aim.metric, quotas, claim, n_draws, rng).mean())
         audits = islice(population.audits(quotas, rng), n_draws)
-        return _settled_mean(np.ptp(estimate_metric(a, aim.metric, claim).bounds[0]) for a in audits)
+        results = (estimate_metric(audit, REPORTED[aim.name], claim) for audit in audits)
+        return _settled_mean(np.ptp(result.bounds[0]) for result in results)
 
     return width_at
 

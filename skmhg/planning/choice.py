@@ -52,8 +52,8 @@ def choose_items(
     n_labels : int
         How many items to choose in this call. If fewer are left, all are chosen.
     metric : str, default="accuracy"
-        The metric whose interval should be narrowest: any that `audit_classifier` reports, or
-        ``"mean"``. The others can be estimated from the same labels, but less precisely.
+        The metric whose interval should be narrowest: ``"mean"``, or any that `audit_classifier`
+        reports but ``"roc_auc"``. The others can be estimated too, but less precisely.
     pos_label : label, default=1
         The class that a per-class metric such as ``"f1"`` is about. For an overall metric and two
         classes that are not numbered, a lone score is by default that of the later one in sorted
