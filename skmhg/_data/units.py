@@ -20,7 +20,7 @@ from .sample import UNKNOWN, Items, Sample, add_by, take
 # tail is longer, this many. Tuned on the benchmarks "clusters" and "cluster_corners".
 _BEYOND_SEEN = 1.25
 _BEYOND_SIZES = 3.0
-_SIGNS = np.array([-1.0, 1.0])[:, None, None]
+_SIGNS = np.array([-1.0, 1.0])[:, None, None, None]
 
 
 @dataclass(frozen=True)
@@ -115,11 +115,11 @@ def pool_clusters(sample: Sample, values: ItemValues) -> tuple[Sample, ItemValue
 
 
 @dataclass(frozen=True)
-class Extremes:
-    """What some `units` would total if their items were all at the lower or the upper end.
+class _Extremes:
+    """What some units would total if their items were all at the lower or the upper end.
 
-    `totals` is (sides, 2, quantities, units), and `large` the same for a large unit of each cell,
-    of whose range one item makes up `item_share`; that is 0 in a cell without any range.
+    `totals` is (sides, 2, quantities, units), and `large` the same for a large unit of each cell.
+    One item makes up `item_share` of that unit's range; it is 0 in a cell without any range.
     """
 
     totals: Array
@@ -127,7 +127,7 @@ class Extremes:
     item_share: Array
 
     @classmethod
-    def of(cls, units: Units, ends: Array, ratio: Array) -> "Extremes":
+    def of(cls, units: Units, ends: Array, ratio: Array) -> "_Extremes":
         """Take each set's `ends` in the order that they have at its slice's `ratio`."""
         ends = _unbroadcast(ends)
         at = _unbroadcast(take(ratio, units.items.slice)) if np.ptp(ends[1:], axis=1).any() else 0
@@ -139,74 +139,103 @@ class Extremes:
         one_item = units.by_cell(units.totals(ranges**2, power=2))
         return cls(totals, large, _divide(one_item, units.by_cell(size**2)))
 
+    def thinned(self, density: Array) -> "_Extremes":
+        """Keep a part (2, quantities, slices) of each large unit, but at least one item."""
+        kept = np.maximum(density[..., None], self.item_share)
+        return replace(self, large=kept * self.large, item_share=_divide(self.item_share, kept))
 
-def adverse_units(
-    drawn: Units,
-    totals: Array,
-    drawn_ends: Array,
-    frame: Units,
-    frame_ends: Array,
-    n_drawn: Array,
-    fraction: Array,
-) -> Array:
-    """Return the lowest and the highest totals that an unseen unit is taken to have.
 
-    Each lies some share of the way from its stratum's mean to a large, wholly adverse unit. The
-    result is (sides, 2, quantities, slices, strata).
+@dataclass(frozen=True)
+class DrawnUnits:
+    """The `totals` (sides, quantities, units) of the `units` that were drawn.
+
+    Each stratum has `n_drawn` units, also those outside a slice, and `is_open` unless that is all.
     """
-    sums = drawn.by_cell(totals)
-    means, ratio = sums / np.maximum(n_drawn, 1), _divide(*sums[[0, -1]].sum(axis=-1))
-    own, known = Extremes.of(drawn, drawn_ends, ratio), Extremes.of(frame, frame_ends, ratio)
-    share = 1.0
-    if not drawn.are_items:
-        share = _adverse_share(drawn, totals, means, ratio, own, n_drawn, fraction < 1)[..., None]
-        # One cluster says nothing of how its stratum's clusters differ.
-        informed = (n_drawn > 1) & (own.item_share > 0)
-        share = np.where(informed, np.maximum(share, own.item_share), 1)
-    # A frame that lists no clusters only speaks for the cells of which the sample shows nothing.
-    large = np.where((own.item_share > 0) & frame.are_items, own.large, known.large)
-    has_range = (own.item_share > 0) | (known.item_share > 0)
-    ends = means[:, None] + has_range * share * (large - means[:, None])
-    return ends if len(ends) == 2 else _with_other_sizes(ends[0], drawn, own, means[0])[None]
 
+    units: Units
+    totals: Array
+    n_drawn: Array
+    is_open: Array
 
-def _with_other_sizes(ends: Array, drawn: Units, extremes: Extremes, means: Array) -> Array:
-    """Widen a sum's `ends` to a unit of ordinary items that is much larger or smaller."""
-    size = np.ptp(extremes.totals[0], axis=0)
-    largest = _divide(drawn.largest(size) * drawn.by_cell(size > 0), drawn.by_cell(size))
-    factor = 1 + _BEYOND_SIZES * np.maximum(largest - 1, 0)
-    resized = np.array([means / factor, means * factor])
-    return np.array([np.minimum(ends[0], resized.min(0)), np.maximum(ends[1], resized.max(0))])
+    @cached_property
+    def _means(self) -> Array:
+        return self.units.by_cell(self.totals) / np.maximum(self.n_drawn, 1)
 
+    @cached_property
+    def _ratio(self) -> Array:
+        return _divide(*self._means[[0, -1]] @ self.n_drawn)
 
-def _adverse_share(
-    drawn: Units,
-    totals: Array,
-    means: Array,
-    ratio: Array,
-    extremes: Extremes,
-    n_drawn: Array,
-    is_open: Array,
-) -> Array:
-    """Return the share of a cluster that may be adverse, as (2, quantities, slices).
+    def unseen(self, own_ends: Array, frame: Units, frame_ends: Array) -> Array:
+        """Return the lowest and the highest totals that an unseen unit is taken to have.
 
-    The step from the mean is a little beyond the largest one `seen`, plus 1 / (k + 1) of the `full`
-    step, if k clusters showed something adverse. That is the chance that the next such cluster is
-    worse than all of those.
-    """
-    unit = drawn.each
-    at_unit, counted = take(ratio, unit.slice), is_open[unit.stratum]
-    to_large = residual(extremes.large - means[:, None], ratio[..., None])
-    steps = np.maximum(_SIGNS[..., None] * to_large, 0) * is_open
-    full, one_item = steps.max(axis=-1), (steps * extremes.item_share).max(axis=-1)
-    deviations = residual(totals - means[..., unit.slice, unit.stratum], at_unit)
-    # Each is measured from the mean of the other clusters, which matters where there are few.
-    from_others = drawn.largest(abs(deviations)) * is_open * _divide(n_drawn, n_drawn - 1)
-    seen = np.maximum(from_others.max(axis=-1), one_item)
-    # A cluster counts in part if all that is adverse in it comes to less than one heavy item.
-    adverse = abs(residual(totals[:, None] - extremes.totals[:, ::-1], at_unit))
-    k = drawn.by_slice(np.minimum(_divide(adverse, take(one_item, unit.slice)), 1) * counted)
-    return np.minimum(_divide(_BEYOND_SEEN * seen, full) + 1 / (1 + k), 1)
+        Each lies some share of the way from its stratum's mean to a large, wholly adverse unit. The
+        result is (sides, 2, quantities, slices, strata).
+        """
+        units, means, is_ratio = self.units, self._means[:, None], len(self.totals) == 2
+        if is_ratio and not units.are_items and (frame.items.predicted[:, :1] == UNKNOWN).any():
+            # An unseen cluster may hold any predictions, so the items take their slice's ends.
+            of_slices = take(frame_ends, np.searchsorted(frame.items.slice, range(frame.n_slices)))
+            own_ends = take(of_slices, units.items.slice)
+        own = _Extremes.of(units, own_ends, self._ratio)
+        known = _Extremes.of(frame, frame_ends, self._ratio)
+        is_seen, has_range = own.item_share > 0, (own.item_share + known.item_share) > 0
+        share = np.ones(1)
+        if not units.are_items:
+            if is_ratio:
+                density = self._density(own)
+                own, known = own.thinned(density), known.thinned(density)
+            # One cluster says nothing of how its stratum's clusters differ.
+            share = np.where(is_seen & (self.n_drawn > 1), self._adverse_share(own), 1)
+        # A frame that lists no clusters speaks only for cells of which the sample shows nothing.
+        large = np.where(is_seen & frame.are_items, own.large, known.large)
+        ends = means + has_range * share * (large - means)
+        return ends if is_ratio else self._with_other_sizes(ends[0], own)[None]
+
+    def _adverse_share(self, extremes: _Extremes) -> Array:
+        """Return the share of a cluster that may be adverse, as (2, quantities, slices, strata).
+
+        The step from the mean is a little beyond the largest one `seen`, plus 1 / (k + 1) of the
+        `full` step, if k clusters showed something adverse. That is the chance that the next such
+        cluster is worse than all of those.
+        """
+        units, unit, means = self.units, self.units.each, self._means
+        ratio = take(self._ratio, unit.slice)
+        to_large = residual(extremes.large - means[:, None], self._ratio[..., None])
+        steps = np.maximum(_SIGNS * to_large, 0) * self.is_open
+        full, one_item = steps.max(axis=-1), (steps * extremes.item_share).max(axis=-1)
+
+        # A cluster is measured from the mean of the others, which matters where there are few.
+        deviations = residual(self.totals - means[..., unit.slice, unit.stratum], ratio)
+        from_others = units.largest(abs(deviations)) * _divide(self.n_drawn, self.n_drawn - 1)
+        seen = np.maximum((from_others * self.is_open).max(axis=-1), one_item)
+
+        # A cluster counts in part if all that is adverse in it comes to less than one heavy item.
+        favourable = extremes.totals[:, ::-1]
+        adverse = abs(residual(self.totals[:, None] - favourable, ratio))
+        showed = np.minimum(_divide(adverse, take(one_item, unit.slice)), 1)
+        k = units.by_slice(showed * self.is_open[unit.stratum])
+        share = _divide(_BEYOND_SEEN * seen, full) + 1 / (k + 1)
+        return np.clip(share[..., None], extremes.item_share, 1)
+
+    def _density(self, extremes: _Extremes) -> Array:
+        """Return a large cluster's denominator over a wholly adverse one's; 1 for a mean.
+
+        For recall, the cluster to fear has as many positives as large ones do, all missed. It does
+        not consist of nothing but missed positives.
+        """
+        found, adverse = (
+            _divide(self.units.by_slice(below**2), self.units.by_slice(below))
+            for below in (self.totals[1], extremes.totals[1])
+        )
+        return np.divide(found, adverse, out=np.ones(adverse.shape), where=adverse > found)
+
+    def _with_other_sizes(self, ends: Array, extremes: _Extremes) -> Array:
+        """Widen a sum's `ends` to a unit of ordinary items that is much larger or smaller."""
+        units, size = self.units, np.ptp(extremes.totals[0], axis=0)
+        largest = _divide(units.largest(size) * units.by_cell(size > 0), units.by_cell(size))
+        factor = 1 + _BEYOND_SIZES * np.maximum(largest - 1, 0)
+        resized = np.array([self._means[0] / factor, self._means[0] * factor])
+        return np.array([np.minimum(ends[0], resized.min(0)), np.maximum(ends[1], resized.max(0))])
 
 
 def _unbroadcast(values: Array) -> Array:

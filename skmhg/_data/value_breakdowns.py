@@ -14,7 +14,7 @@ from .condensing import FEW_SETS, MOST_SETS, condense
 from .item_values import ItemValues
 from .limits import check_result_size
 from .sample import Items, Sample, take
-from .units import Units, adverse_units
+from .units import DrawnUnits, Units
 
 _VALUES_AT_ONCE = 1 << 17
 # Stands in for a sampling fraction of 0; a power of two scales totals without rounding.
@@ -164,9 +164,8 @@ def _of_units(
         take(values.drawn_ends, found.source),
         take(values.frame_ends, known.source),
     )
-    ends = adverse_units(
-        drawn, totals, own_ends, frame, frame_ends, sampled[0], sample.unit_fraction
-    )
+    is_open = sample.unit_fraction < 1
+    ends = DrawnUnits(drawn, totals, sampled[0], is_open).unseen(own_ends, frame, frame_ends)
     # A tally expands its sample by itself, so that part of the weights is taken out.
     fraction = np.maximum(sample.unit_fraction, _NO_FRACTION)
     totals = totals * fraction[drawn.each.stratum]

@@ -205,7 +205,8 @@ cat(system.time(confint(svymean(~y, svydesign(~cluster, weights = ~weight, data 
 def speed():
     rng, n = np.random.default_rng(0), 1_000_000
     cluster, weight = rng.integers(0, 10_000, n), rng.lognormal(size=n)
-    y, ones, predicted = (rng.random(10_000)[cluster] + rng.random(n)) / 2, np.ones(n), cluster % 10
+    y, ones = (rng.random(10_000)[cluster] + rng.random(n)) / 2, np.ones(n)
+    predicted = rng.integers(0, 10, n)
     true = np.where(rng.random(n) < 0.9, predicted, rng.integers(0, 10, n))
     calls = {
         "statsmodels, 10,000 clusters": lambda: (
