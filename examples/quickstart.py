@@ -16,7 +16,7 @@ predicted = scores.argmax(axis=1)
 # Choose 300 items and label them. The data set's own labels stand in for that work.
 plan = choose_items(predicted, scores, 300, random_state=0)
 labels = np.where(plan["wave"].notna(), digits, np.nan)
-report = audit_classifier(labels, predicted, strata=plan["stratum"], metrics="accuracy")
+report = audit_classifier(labels, predicted, design=plan, metrics="accuracy")
 
 # In a real audit the truth is unknown. Here it shows how the estimate did.
 report["truth"] = accuracy_score(digits, predicted)

@@ -10,13 +10,14 @@ from ._reading.tabulator import Tabulator
 from ._reports.cells import estimate
 from ._reports.classifier import audit_classifier, audit_table, compare_classifiers
 from ._reports.means import estimate_mean
+from ._reports.posterior_sums import predict_sum
 from ._reports.ranks import rank_models
 from ._reports.sequential import sequential_ratio, sequential_sum
 from ._reports.sparseness import describe_sparseness
 from ._reports.sums import estimate_ratio, estimate_sum, estimate_totals
 from ._reports.thresholds import audit_thresholds
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Design",
@@ -36,6 +37,7 @@ __all__ = [
     "metrics",
     "planning",
     "predict_interval",
+    "predict_sum",
     "rank_models",
     "sequential_ratio",
     "sequential_sum",

@@ -11,6 +11,7 @@ EXPECTED = {
     "bayes_paper": ("beyond the theorem: 43", ["bayes_paper.png"]),
     "election_margin": ("Ada's win is confirmed", ["election_margin.png"]),
     "interval_paper": ("0.205 0.848", ["interval_paper.png"]),
+    "judge": ("Swahili", ["judge.png"]),
     "label_audit": (
         "prevalence",
         ["budget.png", "confusion.png", "label_audit.png", "thresholds.png"],

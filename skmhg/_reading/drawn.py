@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._data.errors import refuse
-from .._data.labels import recode, show, text
+from .._data.labels import recode, show
 from .._data.sample import Items
 from .._numerics.arrays import Array
 from .design import Design, has_wave_column, says_how
 from .items import ItemColumns
+from .waves import rank_waves
 
 # With a larger share of the units drawn, the others may be mere gaps in a sample.
 _NEARLY_ALL = 0.9
@@ -29,18 +29,12 @@ def read_waves(design: Design, items: ItemColumns) -> Array | None:
         return None
     waves = design.waves
     codes, found = items.encode(waves, "waves")
-    times = pd.Series(found)
-    if getattr(getattr(waves, "dtype", None), "ordered", False):
-        times = pd.Series(range(len(found)))
-    elif times.dtype.kind not in "iufM" and not all(hasattr(wave, "toordinal") for wave in found):
-        numbers = pd.to_numeric(times.map(text), errors="coerce")
-        dates = pd.to_datetime(times.map(text), format="ISO8601", errors="coerce", utc=True)
-        times = dates if numbers.isna().any() else numbers
-        refuse(
-            times.isna().to_numpy(),
-            lambda w: f"waves holds {show(found[w])}. Pass numbers or dates, such as 2027-01-31.",
-        )
-    return recode(codes, pd.factorize(times, sort=True)[0])
+    ranks = rank_waves(found, getattr(getattr(waves, "dtype", None), "ordered", False))
+    refuse(
+        ranks < 0,
+        lambda w: f"waves holds {show(found[w])}. Pass numbers or dates, such as 2027-01-31.",
+    )
+    return recode(codes, ranks)
 
 
 def read_drawn(design: Design, items: ItemColumns, labelled: Array, wave: Array | None) -> Array:
