@@ -12,7 +12,7 @@ from .bets import place_bets
 from .capital import Capital, crossing
 from .history import History
 from .one_count import ROUNDING, OneCount, lower_count
-from .ratios import VALUES_AT_ONCE, lower_ratio
+from .ratios import COUNTS_AT_ONCE, lower_ratio
 
 
 def tally_so_far(tally: Tally, first: int) -> Tally:
@@ -45,7 +45,7 @@ def sequential_bounds(tally: Tally, claim: Claim, first: int = 0) -> tuple[Array
     results = np.full((2, len(tally.waves), len(tally), 2), -np.inf)
     for source, chosen in (replace(tally, denominator=None), is_sum), (tally, ~is_sum):
         quantities, sides = np.nonzero(np.outer(chosen, [claim.lower, claim.upper]))
-        for part in batches(len(sides), tally.waves[:, :, 0].size, VALUES_AT_ONCE):
+        for part in batches(len(sides), tally.waves[:, :, 0].size, COUNTS_AT_ONCE):
             at, sign = quantities[part], 1.0 - 2 * sides[part]
             some, null = source[at], sign * threshold * bottom[at]
             history = History(replace(some, numerator=sign[:, None] * some.numerator))

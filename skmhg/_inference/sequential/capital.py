@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from ..._numerics.arrays import Array, sum_by, total
+from ..._numerics.arrays import Array, batches, sum_by, total
 from .bets import Bets
 from .factors import TINY, log_centre_free, log_penalty, stake_per_item
 from .history import History
 
+# Entries times bettors in one step; more would leave the processor's cache.
+_VALUES_AT_ONCE = 1 << 16
 _NEWTON_STEPS = 4
 
 
@@ -35,12 +37,16 @@ class Capital:
         least = history.least_value(values, quantities)[0]
         floor = least[own, stratum]
         excess = values[kind, 0, own, stratum] - floor
-        centres, per_item, weights, so_far = (
-            array.take(quantities, axis=2)
-            for array in (bets.centres, self.per_item, self.weights, bets.total)
-        )
-        gains = np.einsum("...e,...e", log_penalty(excess, centres - floor, per_item), count)
-        gains += np.einsum("...e,...e", weights, excess)
+        so_far = bets.total[..., quantities]
+        gains = np.empty_like(so_far)
+        for part in batches(len(quantities), self.weights[:, :, 0].size, _VALUES_AT_ONCE):
+            centres, per_item, weights = (
+                array.take(quantities[part], axis=2)
+                for array in (bets.centres, self.per_item, self.weights)
+            )
+            penalties = log_penalty(excess[:, part], centres - floor[:, part], per_item)
+            gains[..., part] = np.einsum("...e,...e", penalties, count[:, part])
+            gains[..., part] += np.einsum("...e,...e", weights, excess[:, part])
         gains[: bets.n_learners] += self._centre_free(count, excess, stratum, quantities)
         seen = total(count * excess)
         least_total = total(history.sizes[quantities] * least) + seen.cumsum(axis=0)

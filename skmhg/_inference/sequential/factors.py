@@ -92,17 +92,14 @@ def log_centre_free(counts: Array, excess: Array, left: Array, stake: Array) -> 
 
 def _log_subset_sum(n_high: Array, drawn: Array, left: Array, gap: Array) -> Array:
     """Add up that estimate term by term, which is faster for a few high items of one value."""
-    j = np.arange(n_high.max() + 1)[:, None, None]
-    within = np.minimum(j, n_high)
-    log_weights = (
-        log_choose(within, n_high - within)
-        + log_choose(within, drawn + left - within)
-        - log_choose(within, drawn - within)
+    j = np.arange(n_high.max())[:, None, None]
+    factors = (
+        np.maximum(n_high - j, 0) * abs(drawn + left - j) / ((j + 1) * np.maximum(drawn - j, 1))
     )
-    log_y = gap + np.log(np.maximum(-np.expm1(-gap), TINY))
-    terms = np.where(j > n_high, -np.inf, log_weights) + j * log_y
-    peak = terms.max(axis=0)
-    return peak + np.log(np.exp(terms - peak).sum(axis=0))
+    with np.errstate(divide="ignore"):
+        terms = np.log(factors).cumsum(axis=0) + (j + 1) * (gap + np.log(-np.expm1(-gap)))
+    peak = terms.max(axis=0, initial=0)
+    return peak + np.log(np.exp(-peak) + np.exp(terms - peak).sum(axis=0))
 
 
 def _unit_root(weights: Array, offsets: Array) -> Array:

@@ -6,8 +6,8 @@ from ..._numerics.arrays import Array, batches
 from .bets import ratio_extremes
 from .capital import Capital, crossing
 
-# Entries times bettors in one batch; more would leave the processor's cache.
-VALUES_AT_ONCE = 1 << 15
+# Counts in one batch of quantities.
+COUNTS_AT_ONCE = 1 << 17
 _FIRST_HALVINGS, _MOST_HALVINGS = 3, 60
 # The search interpolates once the log capital changes by less than this across its bracket.
 _NARROW_BRACKET = 2.0
@@ -29,7 +29,7 @@ def lower_ratio(capital: Capital, above: Array, below: Array, level: float, firs
     def capital_at(angle: Array, at: Array) -> Array:
         points, inverse = np.unique(quantity[at] + 1j * angle, return_inverse=True)
         result = np.empty((n_bettors, n_waves, len(points)))
-        for part in batches(len(points), capital.weights[:, :, 0].size, VALUES_AT_ONCE):
+        for part in batches(len(points), capital.weights[0, :, 0].size, COUNTS_AT_ONCE):
             which = points[part].real.astype(np.intp)
             ratios = (unit[which] * np.tan(points[part].imag))[:, None]
             result[..., part] = capital.log(above[:, :, which] - ratios * below[:, :, which], which)
