@@ -45,13 +45,16 @@ def budgeted_lower(x, size, truncation, alpha=0.05):
 
 
 def peer_widths(right, rng):
-    """Return confseq's mean width at each budget, with the truncation that is best there."""
+    """Return confseq's mean width at each budget, with the best truncation and with its own."""
     labels = np.array([rng.permutation(right)[: PEER_BUDGETS[-1]] for _ in range(N_PEER_AUDITS)])
 
     def width(x, truncation):
         return np.mean(1 - sum(budgeted_lower(side, len(right), truncation) for side in (x, 1 - x)))
 
-    return [min(width(labels[:, :n], cut) for cut in (0.5, 0.75, 0.9)) for n in PEER_BUDGETS]
+    widths = np.array(
+        [[width(labels[:, :n], cut) for n in PEER_BUDGETS] for cut in (0.5, 0.75, 0.9)]
+    )
+    return widths.min(axis=0), widths[0]
 
 
 def labels_for(widths, widths_of_peer):
@@ -91,22 +94,20 @@ def savings(folder):
     for name in POPULATIONS:
         items = load(folder, name)
         right = (items["predicted"] == items["true"]).to_numpy(float)
-        peer = peer_widths(right, rng)
+        peers = peer_widths(right, rng)
         for use_scores, n_audits in (True, N_AUDITS), (False, 3 * N_AUDITS):
             bounds = np.array([audit_in_waves(items, use_scores, seed) for seed in range(n_audits)])
-            ratios[use_scores].append(
-                labels_for(np.diff(bounds).mean(axis=0)[..., 0], peer) / LOOKS
-            )
+            widths = np.diff(bounds).mean(axis=0)[..., 0]
+            ratios[use_scores].append([labels_for(widths, peer) / LOOKS for peer in peers])
             missed = (bounds[..., 0] > right.mean()) | (bounds[..., 1] < right.mean())
-            saved = (f"{ratio:.2f}" for ratio in ratios[use_scores][-1].ravel())
-            row(name, "yes" if use_scores else "no", *saved, f"{missed.mean():.3f}")
+            saved = (f"{ratio:.2f}" for ratio in ratios[use_scores][-1][0].ravel())
+            row(name, "yes" if use_scores else "no", *saved, missed.mean())
+    header("scores", "confseq's truncation", "planned: geometric mean", "median", "not planned")
     for use_scores, each in ratios.items():
-        by_look = (f"{ratio:.2f}" for ratio in geometric_mean(each).ravel())
-        row("geometric mean", "yes" if use_scores else "no", *by_look, "")
-    for use_scores, each in ratios.items():
-        planned = np.array(each)[:, 0].ravel()
-        label = f"planned, mean {geometric_mean(planned):.2f}, median {np.median(planned):.2f}"
-        row(label, "yes" if use_scores else "no", *[""] * 7)
+        for peer, saved in zip(("best", "1/2"), np.swapaxes(each, 0, 1), strict=True):
+            planned, plain = saved[:, 0].ravel(), saved[:, 1].ravel()
+            summary = geometric_mean(planned), np.median(planned), geometric_mean(plain)
+            row("yes" if use_scores else "no", peer, *summary)
 
 
 def ballots_taken(draw_wave, **options):
@@ -176,18 +177,16 @@ def polling_waves(reported):
     return [round(part * expected) for part in WAVE_PARTS]
 
 
-def polling(n_audits=200):
+def polling():
     """Audit contests of a million ballots, 2% of them blank, whose margins are rightly reported."""
+    n_audits = 400
     peers = "BRAVO", "BRAVO in order of drawing", "ALPHA, d=100", "ALPHA, d=1000"
     header("margin", "wave", "mean", "median", *(f"over {peer}" for peer in peers))
     ratios = []
     for margin in 0.02, 0.05, 0.1:
         truth, waves = contest(margin), polling_waves(contest(margin))
         taken = np.array(
-            [
-                polling_audit(truth, truth, waves, (margin > 0.03, margin > 0.06, run), True)
-                for run in range(n_audits)
-            ]
+            [polling_audit(truth, truth, waves, (waves[0], run), True) for run in range(n_audits)]
         )
         for wave, each in zip(waves, taken.swapaxes(0, 1), strict=True):
             ratios.append(each[:, 0].mean() / each[:, 1:].mean(axis=0))
@@ -201,16 +200,15 @@ def polling(n_audits=200):
     row("geometric mean", "", "", "", *geometric_mean(ratios))
 
 
-def overstated(n_audits=60):
+def overstated():
     """Audit contests whose true margin is half the reported one, with hints and without."""
+    n_audits = 60
     header("reported margin", "wave", "mean", "median", "over the mean without hints")
     for margin in 0.02, 0.05, 0.1:
         reported, waves = contest(margin), polling_waves(contest(margin))
         taken = np.array(
             [
-                polling_audit(
-                    contest(margin / 2), reported, waves, (margin > 0.03, margin > 0.06, run), False
-                )
+                polling_audit(contest(margin / 2), reported, waves, (waves[0], run), False)
                 for run in range(n_audits)
             ]
         )
@@ -224,8 +222,9 @@ def overstated(n_audits=60):
             )
 
 
-def ties(n_audits=2000):
+def ties():
     """Audit tied contests that are reported as won, for 20 waves."""
+    n_audits = 2000
     rng = np.random.default_rng(2027)
     header("reported margin", "wave", "certified")
     options = {"values": [1, -1, 0], "threshold": 0, "alternative": "greater"}
@@ -238,8 +237,9 @@ def ties(n_audits=2000):
         row("10%", wave, np.mean(np.array(lowest) <= RISK))
 
 
-def comparison(n_audits=100):
+def comparison():
     """Compare ballots with their records, against Kaplan–Markov (Lindeman and Stark 2012)."""
+    n_audits = 100
     rng, overstatement, inflation = np.random.default_rng(2027), np.arange(-2, 3), 1.03905
     header(
         "margin", "errors of one vote", *(f"over Kaplan–Markov, waves of {p:g}" for p in WAVE_PARTS)
