@@ -404,3 +404,8 @@ def test_a_first_wave_is_planned_for_each_sum_and_within_groups():
         more_items_needed(expected=reported[:1], values=MARGIN, group_sizes=SIZES, above=0)
     with pytest.raises(ValueError, match="With a report, leave out expected"):
         more_items_needed(sequential_sum(ROUNDS, "Ada"), expected=reported, above=0)
+
+
+def test_a_census_at_the_threshold_is_not_rejected_by_rounding():
+    report = sequential_sum([[3, 7]], values=[0.1, 0], population_size=10, threshold=0.3)
+    assert report["p_value"].item() == 1

@@ -8,7 +8,8 @@ class Claim:
     """What an interval promises: its error rate, its scope and the ends that it bounds.
 
     Over waves, the `threshold` to rule out and the `planned_items` aim the bets. They affect the
-    width only, as does a tally's guess, which the bets follow further if it is `informed`.
+    width only, as does a tally's guess. If that is `informed`, it is the caller's own: the bets
+    then always follow it, and aim from it to the threshold.
     """
 
     alpha: float

@@ -63,9 +63,12 @@ def sequential_bounds(tally: Tally, claim: Claim, first: int = 0) -> tuple[Array
     if claim.threshold is None:
         return bounds, None
     # Where the threshold is certainly passed, or certainly not, the bets do not matter.
-    beyond = (certain - threshold) * [1, -1]
-    evidence = np.where((beyond > 0) & [claim.lower, claim.upper], np.inf, evidence)
-    evidence[(certain[..., ::-1] - threshold) * [1, -1] <= 0] = 0
+    passed, may_pass = (
+        (each - threshold) * [1, -1] > ROUNDING * abs(threshold)
+        for each in (certain, certain[..., ::-1])
+    )
+    evidence[passed & [claim.lower, claim.upper]] = np.inf
+    evidence[~may_pass] = 0
     return bounds, np.exp(np.minimum(np.log(claim.n_tails) - evidence, 0))
 
 
