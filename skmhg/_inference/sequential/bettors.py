@@ -13,7 +13,7 @@ CAPITAL = np.array([0.025, 0.01, 0.025, 0.22, 0.49, 0.16, 0.045, 0.015, 0.007, 0
 LEAST_WAVE = 50  # Smaller waves aim at stopping when waves of this size would.
 
 # Hints add bettors, who take their capital from those. One aims a little past what the planned
-# items could rule out at once, since earlier waves may. Tuned on CIFAR-10, IMDB and COMPAS.
+# items could rule out at once, since earlier waves may. Tuned on the benchmark's five models.
 PLANNED_MULTIPLE = np.array([1.15])
 _PLANNED_CAPITAL = 0.9
 # Others believe the guess, and aim at these parts of its distance from the threshold. Tuned on
