@@ -172,6 +172,7 @@ FRAME = pd.DataFrame({"g": list("aab")})
         (lambda: draw_sample(FRAME, {"a": 1, "b": 2}, group="g"), "group 'b', which has 1"),
         (lambda: by_size([5, 0]), "item 1 is 0, so it could never be drawn"),
         (lambda: by_size([5, -2]), "item 1 is -2, so it could never be drawn"),
+        (lambda: by_size(pd.date_range("2020", periods=2)), "must hold amounts"),
         (lambda: by_size([5, None]), "item 1 is missing"),
         (lambda: by_size(["5", "1,200"]), "item 1 is '1,200', not a size"),
         (lambda: draw_sample(LEDGER, 1, size=LEDGER["book"]), "name of one column"),

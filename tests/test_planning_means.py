@@ -89,6 +89,13 @@ def test_a_forecast_from_a_pilot_is_obtained():
     assert promised == pytest.approx(obtained(HUMAN, JUDGE, 200, (1, 5)), rel=0.1)
 
 
+def test_a_forecast_for_a_mean_reaches_the_census():
+    options = {"y_true": PILOT, "bounds": (1, 5), "n_draws": 5, **MEAN}
+    widths = expected_width(JUDGE, None, [2, 100, 2900, 5000], **options)
+    assert widths.is_monotonic_decreasing
+    assert widths[5000] == 0
+
+
 def test_a_forecast_from_a_guess_is_obtained():
     proxy, values = np.random.default_rng(0).multivariate_normal([0, 0], [[9, 8], [8, 9]], 3000).T
     guess = {"expected_error": abs(values - proxy).mean(), "bounds": (-15, 15), **MEAN}

@@ -181,7 +181,8 @@ def _read_predictions(items: ItemColumns, values: Any, name: str) -> tuple[Array
     for label in classes:
         if isinstance(label, float):
             raise ValueError(
-                f"{name} holds {label}. It takes predicted classes, and y_score scores."
+                f"{name} holds {label}. It takes predicted classes, and y_score scores. "
+                "For the proxy of a mean, pass metric='mean'."
             )
     return positions(found, classes).astype(np.min_scalar_type(len(classes)))[codes], classes
 

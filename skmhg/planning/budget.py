@@ -14,6 +14,7 @@ from .._data.types import ColumnLike, FrameLike
 from .._inference.audit import estimate_metric
 from .._numerics.arrays import Array
 from .._numerics.sampling import Seed
+from .._reading.design import Design
 from .._reading.validation import check_claim, check_flag, check_whole
 from .._reports.means import estimate_mean
 from .aims import Aim, read_aim
@@ -231,10 +232,15 @@ def _widths_of_means(
     rng: np.random.Generator,
 ) -> Iterator[float]:
     step = max(int(strata.sizes.sum() / quotas.sum() / _ITEMS_PER_LABEL), 1)
-    members = [rng.permutation(at)[::step] for at in members_of(strata.codes, strata.sizes)]
+    members = [
+        rng.choice(at, -(-len(at) // step), False) for at in members_of(strata.codes, strata.sizes)
+    ]
     rows, sizes = np.concatenate(members), np.array(list(map(len, members)))
     values = pd.array(truth.values[rows], "boolean" if truth.bounds is None else "Float64")
-    options: dict[str, Any] = {"proxy": proxy.values[rows], "strata": strata.codes[rows]}
+    options: dict[str, Any] = {
+        "design": Design(strata=strata.codes[rows], population_size=len(rows)),
+        "proxy": proxy.values[rows],
+    }
     while True:
         drawn = np.concatenate([rng.permutation(n) < k for n, k in zip(sizes, quotas, strict=True)])
         y = pd.Series(values).where(drawn)

@@ -100,6 +100,10 @@ def _read_sizes(items: pd.DataFrame, size: Hashable) -> Array:
         return f"Column {size!r} of item {show(items.index[i])}"
 
     column = items[size]
+    if column.empty or column.dtype.kind in "Mb":
+        raise ValueError(
+            f"Column {size!r} must hold amounts, but has {len(column)} of {column.dtype}."
+        )
     sizes = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     refuse(column.isna().to_numpy(), lambda i: f"{locate(i)} is missing. Every item needs a size.")
     refuse(~np.isfinite(sizes), lambda i: f"{locate(i)} is {show(column.iloc[i])}, not a size.")

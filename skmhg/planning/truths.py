@@ -23,6 +23,7 @@ _DONORS = 20
 # No rate that can be stated is further from a claimed one than this, in log-odds.
 _FURTHEST = 800
 _LEAST_PILOT = 10
+_ENOUGH_ITEMS = 100_000
 _WITHOUT_SCORES = "Pass a pilot sample's labels as y_true, or guess expected_error:"
 
 
@@ -88,8 +89,8 @@ def _values(proxy: Proxy, pilot: Array | None, guess: Any, bounds: Any) -> Truth
         refuse(
             (known < bounds[0]) | (known > bounds[1]),
             lambda i: (
-                f"{name} is {known[i]:g} for {proxy.columns.item(i)}, outside the bounds. "
-                + ("With expected_error it must be on the values' scale." if pilot is None else "")
+                f"{name} is {known[i]:g} for {proxy.columns.item(i)}, outside the bounds."
+                + (" With expected_error it must be on the values' scale." if pilot is None else "")
             ),
         )
     # One population serves every budget and every seed.
@@ -126,20 +127,22 @@ def _values_by_guess(proxy: Array, error: float, rng: np.random.Generator) -> Ar
     order = np.lexsort([rng.random(len(proxy)), proxy])
     own, noise = ndtri((np.arange(len(proxy)) + 0.5) / len(proxy)), rng.normal(size=len(proxy))
     ordered, values = proxy[order], np.empty(len(proxy))
+    some = thin(np.arange(len(proxy)), _ENOUGH_ITEMS)
 
-    def at_angle(angle: float) -> Array:
-        ranks = len(proxy) * ndtr(np.cos(angle) * own + np.sin(angle) * noise)
+    def at_angle(angle: float, at: Array | slice) -> Array:
+        ranks = len(proxy) * ndtr(np.cos(angle) * own[at] + np.sin(angle) * noise[at])
         return ordered.take(ranks.astype(np.intp), mode="clip")
 
     def distance(angle: float) -> float:
-        return abs(at_angle(angle) - ordered).mean()
+        return abs(at_angle(angle, some) - ordered[some]).mean()
 
     if error > (useless := distance(np.pi / 2)):
         raise ValueError(
             f"expected_error is {error:g}, but shuffled values of y_pred lie only {useless:.3g} "
             "from it. Put y_pred on the values' scale, or pass a pilot sample as y_true."
         )
-    values[order] = at_angle(brentq(lambda x: distance(x) - error, 0, np.pi / 2, rtol=1e-3))
+    angle = brentq(lambda x: distance(x) - error, 0, np.pi / 2, rtol=1e-3)
+    values[order] = at_angle(angle, slice(None))
     return values
 
 
