@@ -52,6 +52,12 @@ class Audit:
         return self.predictions_known and not self.sample.unseen
 
     @property
+    def may_differ_anywhere(self) -> bool:
+        """Whether the drawn units stand in for unseen ones, on whose items two models may differ."""
+        by_units = self.sample.unit_fraction is not None
+        return self.n_models == 2 and by_units and not self.predictions_known
+
+    @property
     def signs(self) -> Array:
         """How each model counts: alone, or as the second less the first."""
         return np.array([-1.0, 1.0])[-self.n_models :]

@@ -17,6 +17,7 @@ from .sample import Items
 
 # A difference of totals that is this small a share of them is 0.
 _ROUNDING = 1e-14
+_SIGNS = np.array([-1.0, 1.0])[:, None, None]
 
 
 def class_totals(audit: Audit, weights: Array | float) -> Array:
@@ -39,22 +40,27 @@ def by_class(audit: Audit, items: Items, named: Array, amounts: Array) -> Array:
     return sums.reshape(shape) * 1.0
 
 
-def class_values(audit: Audit, worth: Array) -> ItemValues:
+def class_values(audit: Audit, worth: Array, unseen: Array | None = None) -> ItemValues:
     """Give each item the sum over models and classes of its `worth`, which has one more axis.
 
-    That first axis holds the quantities.
+    That first axis holds the quantities. The items' ends come from `unseen`, if that is given.
     """
-    sample, table = audit.sample, _Worth(worth)
-    drawn, frame = sample.drawn, sample.frame
-    if audit.predictions_known:
-        frame_ends = table.ends(frame)
-    elif audit.true_strata is None:
-        highest = [table.most_by_truth(sign).max(axis=-1) * sign for sign in (-1, 1)]
-        frame_ends = np.array(highest)[..., frame.slice]
-    else:
-        at = ..., frame.slice, audit.true_strata[frame.stratum]
-        frame_ends = np.array([table.most_by_truth(sign)[at] * sign for sign in (-1, 1)])
-    return ItemValues(table.of(drawn, drawn.true)[None], table.ends(drawn)[None], frame_ends[None])
+    drawn, frame, found = audit.sample.drawn, audit.sample.frame, _Worth(worth)
+    table = found if unseen is None else _Worth(unseen)
+
+    def ends_of(items: Items, as_predicted: bool) -> Array:
+        if as_predicted:
+            return table.ends(items)
+        by_truth = np.array([table.most_by_truth(sign) for sign in (-1, 1)])
+        if audit.true_strata is None:
+            return by_truth.max(axis=-1)[..., items.slice] * _SIGNS
+        return by_truth[..., items.slice, audit.true_strata[items.stratum]] * _SIGNS
+
+    return ItemValues(
+        found.of(drawn, drawn.true)[None],
+        ends_of(drawn, not audit.may_differ_anywhere)[None],
+        ends_of(frame, audit.predictions_known)[None],
+    )
 
 
 class _Worth:

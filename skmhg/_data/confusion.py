@@ -109,13 +109,18 @@ class Confusion(ABC):
         ).reshape(n_sides, n_outcomes, sample.n_slices, len(parts), n_parts)
         # The first outcome is always possible, so it can stand in for those that are not.
         ends = np.where(self.guess[:, None, None] > 0, sides, sides[:, :1])
-        if self.audit.predictions_known:
-            frame_ends = ends[:, :, frame.slice, quantity, self.parts(frame)]
-        else:
-            anywhere = np.moveaxis(ends, -1, 1).reshape(n_sides, -1, *ends.shape[2:4])
-            frame_ends = anywhere[:, :, frame.slice, quantity]
-        found = sides[:, self.outcomes(drawn), drawn.slice, quantity, parts]
-        return ItemValues(found, ends[:, :, drawn.slice, quantity, parts], frame_ends)
+        anywhere = np.moveaxis(ends, -1, 1).reshape(n_sides, -1, *ends.shape[2:4])
+
+        def ends_of(items: Items, as_predicted: bool) -> Array:
+            if as_predicted:
+                return ends[:, :, items.slice, quantity, self.parts(items)]
+            return anywhere[:, :, items.slice, quantity]
+
+        return ItemValues(
+            sides[:, self.outcomes(drawn), drawn.slice, quantity, parts],
+            ends_of(drawn, not self.audit.may_differ_anywhere),
+            ends_of(frame, self.audit.predictions_known),
+        )
 
     def _count(
         self, items: Items, part: Array | int, n_parts: int, at: Array | int = 0, n_classes: int = 1

@@ -13,6 +13,7 @@ from .._data.confusion import ByClass, ByItem, Confusion
 from .._numerics.arrays import batches
 from .association import expand
 from .class_averages import ClassAverage
+from .class_differences import estimate_differences
 from .class_ratios import estimate_ratios, linear_ratios
 from .estimates import Estimates
 from .linear import estimate_gaps
@@ -76,7 +77,8 @@ def _overall(audit: Audit, metric: AnyMetric, claim: Claim, reference: int | Non
 
 
 def _ratios(confusion: Confusion, metric: Metric, claim: Claim, reference: int | None) -> Estimates:
-    own = partial(estimate_ratios, confusion, metric)
+    estimate = estimate_ratios if confusion.audit.n_models == 1 else estimate_differences
+    own = partial(estimate, confusion, metric)
     if reference is None:
         return own(claim)
     sample = confusion.audit.sample

@@ -53,20 +53,22 @@ def expand_area(audit: Audit) -> Expansion:
             return signs[:, None] * influence[..., None, :] - change
 
         ends, frame_ends = worth(of_drawn, drawn), worth(of_frame, frame)
+        shown = np.where(drawn.true, ends[1], ends[0])
+        if audit.may_differ_anywhere:
+            ends = np.concatenate(worth(of_frame, drawn))
         if audit.true_strata is None:
             frame_ends = np.concatenate(frame_ends)
         else:
             frame_ends = np.where(
                 audit.true_strata[frame.stratum], *frame_ends.swapaxes(0, 1)[::-1]
             )
-        return ItemValues(
-            np.where(drawn.true, ends[1], ends[0])[None], ends[None], frame_ends[None]
-        )
+        return ItemValues(shown[None], ends[None], frame_ends[None])
 
     defined = (sizes > 0).all(axis=0)
     certain = np.where(defined[:, None], audit.certain(area, 0, 1), anything)
-    area = np.where(defined, area, np.nan)
-    return Expansion(sample, area, certain, values, audit.mostly_unlabelled)
+    return Expansion(
+        sample, np.where(defined, area, np.nan), certain, values, audit.mostly_unlabelled
+    )
 
 
 def _placements(found: Items, shares: Array, items: Items, model: int) -> Array:

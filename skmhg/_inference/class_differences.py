@@ -1,0 +1,102 @@
+"""The second model's ratio less the first's, for each slice and class.
+
+References
+----------
+Agresti and Caffo (2000), Simple and effective confidence intervals for proportions and differences
+of proportions result from adding two successes and two failures. American Statistician 54, 280-288.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.breakdown import Case
+from .._data.claim import Claim
+from .._data.class_metrics import Metric
+from .._data.confusion import Confusion
+from .._numerics.arrays import Array, divide
+from .class_ratios import estimate_ratio, estimated_sides, model_sides, nearest_ratio, tally_ratios
+from .estimates import Estimates, estimate_tally
+from .item_values import over_cases
+from .point import point_estimates
+
+
+def estimate_differences(confusion: Confusion, metric: Metric, claim: Claim) -> Estimates:
+    """Estimate the difference for each of the confusion's quantities."""
+    (first, first_bottom), (second, bottom) = sides = model_sides(confusion, metric)
+    if (first_bottom == bottom).all():
+        result = estimate_ratio(confusion, np.array([second - first, bottom]), claim)
+    elif confusion.audit.sample.n_waves:
+        result = _over_waves(confusion, sides, replace(claim, threshold=None))
+    else:
+        result = _in_one_look(confusion, sides, claim)
+    # Where the models never differ, neither do their ratios, even if those are 0/0.
+    same = confusion.models_agree()
+    return replace(
+        result,
+        estimate=np.where(same, 0.0, result.estimate),
+        bounds=np.where(same[:, None], 0.0, result.bounds),
+        std_error=np.where(same, 0.0, result.std_error),
+        guaranteed=same | result.guaranteed,
+    )
+
+
+def inside(ratios: Array, n_labelled: Array) -> Array:
+    """Add a success and a failure to each ratio, as Agresti and Caffo do.
+
+    At a ratio of 1, an unseen true positive of one model alone would seem to change nothing.
+    """
+    return (n_labelled * ratios + 1) / (n_labelled + 2)
+
+
+def _in_one_look(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
+    """Bound the nearest ratio. Where a model's ratio has no label, subtract their own bounds."""
+    top, bottom, n_labelled = estimated_sides(confusion, sides)
+    ratios = divide(top, bottom)
+    near = inside(ratios, n_labelled)
+    nearest = nearest_ratio(confusion, sides, near, bottom)[None]
+
+    def estimate(case: Case | None) -> Estimates:
+        (tallies,) = tally_ratios(confusion, nearest, case)
+        return Estimates.join(estimate_tally(tally, claim) for tally in tallies)
+
+    paired = over_cases(estimate, confusion.audit.sample, nearest[0, 0])
+    gap = np.where(np.isnan(paired.estimate), np.nan, ratios[1] - ratios[0])
+    bounds = np.clip(paired.bounds + (near[1] - near[0])[:, None], -1, 1)
+    if (undefined := (bottom == 0).any(axis=0)).any():
+        mirrored = replace(claim, lower=claim.upper, upper=claim.lower)
+        a = estimate_ratio(confusion, sides[0], mirrored)
+        b = estimate_ratio(confusion, sides[1], claim)
+        bounds = np.where(undefined[:, None], b.bounds - a.bounds[:, ::-1], bounds)
+        gap = np.where(undefined, b.estimate - a.estimate, gap)
+    settled = bounds[:, 0] == bounds[:, 1]
+    bounds = np.where((settled & ~np.isnan(gap))[:, None], gap[:, None], bounds)
+    return Estimates(gap, bounds, paired.std_error + 0 * gap, paired.n_labelled, settled)
+
+
+def _over_waves(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
+    """Bound ``b - a = (1 - a) (Nb - Na) / Db + a (Nb - Na - Db + Da) / Db``, and `b` less `a`.
+
+    Only the items on which the models differ enter those numerators. The four ratios share the
+    error rate.
+    """
+    claim = replace(claim, alpha=claim.alpha / 4)
+    a = estimate_ratio(confusion, sides[0], replace(claim, lower=True, upper=True))
+    b = estimate_ratio(confusion, sides[1], claim)
+    top, bottom = sides[1] - sides[0]
+    at_zero, at_one = (
+        estimate_ratio(confusion, np.array([numerator, sides[1, 1]]), claim).bounds
+        for numerator in (top, top - bottom)
+    )
+    with np.errstate(invalid="ignore"):  # Where Db may be 0, those ratios say nothing.
+        first, last = (1 - a.bounds.T[..., None]) * at_zero + a.bounds.T[..., None] * at_one
+    paired = np.column_stack([np.minimum(first, last)[:, 0], np.maximum(first, last)[:, 1]])
+    apart = b.bounds - a.bounds[:, ::-1]
+    usable = (b.n_labelled > 0)[:, None] & np.isfinite(paired)
+    bounds = np.clip(np.where(usable, paired, apart), apart[:, :1], apart[:, 1:]) + 0.0
+
+    top, bottom, _ = estimated_sides(confusion, sides)
+    nearest = nearest_ratio(confusion, sides, divide(top, bottom), bottom)
+    _, std_error, n_labelled = point_estimates(tally_ratios(confusion, nearest[None])[0][0])
+    gap = b.estimate - a.estimate
+    return Estimates(gap, bounds, std_error + 0 * gap, n_labelled, b.guaranteed)
