@@ -12,12 +12,12 @@ from math import prod
 
 import numpy as np
 
-from .._numerics.arrays import Array, distinct
+from .._numerics.arrays import Array, distinct, divide
 from .item_values import ItemValues, extreme_end, residual
 from .sample import UNKNOWN, Items, Sample, add_by, take
 
-# An unseen cluster may lie this many times as far out as the farthest that was seen; its size, whose
-# tail is longer, this many. Tuned on the benchmarks "clusters" and "cluster_corners".
+# An unseen cluster's total, and its size, may lie this many times as far out as the farthest that
+# was seen. Tuned on the benchmarks "clusters", "cluster_designs" and "cluster_corners".
 _BEYOND_SEEN = 1.25
 _BEYOND_SIZES = 3.0
 _SIGNS = np.array([-1.0, 1.0])[:, None, None, None]
@@ -135,14 +135,14 @@ class _Extremes:
         totals, ranges = units.totals(np.stack([low, high], axis=1)), residual(high - low, at)
         # Large units decide the bound, so each counts in proportion to its range.
         size = units.totals(ranges)
-        large = _divide(units.by_cell(size * totals), units.by_cell(size))
+        large = divide(units.by_cell(size * totals), units.by_cell(size))
         one_item = units.by_cell(units.totals(ranges**2, power=2))
-        return cls(totals, large, _divide(one_item, units.by_cell(size**2)))
+        return cls(totals, large, divide(one_item, units.by_cell(size**2)))
 
     def thinned(self, density: Array) -> "_Extremes":
         """Keep a part (2, quantities, slices) of each large unit, but at least one item."""
         kept = np.maximum(density[..., None], self.item_share)
-        return replace(self, large=kept * self.large, item_share=_divide(self.item_share, kept))
+        return replace(self, large=kept * self.large, item_share=divide(self.item_share, kept))
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,14 @@ class DrawnUnits:
 
     @cached_property
     def _ratio(self) -> Array:
-        return _divide(*self._means[[0, -1]] @ self.n_drawn)
+        return divide(*self._means[[0, -1]] @ self.n_drawn)
+
+    @cached_property
+    def _distances(self) -> Array:
+        """How far each unit's residual lies from its stratum's mean; 0 unless that is open."""
+        unit = self.units.each
+        deviations = self.totals - self._means[..., unit.slice, unit.stratum]
+        return abs(residual(deviations, take(self._ratio, unit.slice))) * self.is_open[unit.stratum]
 
     def unseen(self, own_ends: Array, frame: Units, frame_ends: Array) -> Array:
         """Return the lowest and the highest totals that an unseen unit is taken to have.
@@ -198,24 +205,25 @@ class DrawnUnits:
         `full` step, if k clusters showed something adverse. That is the chance that the next such
         cluster is worse than all of those.
         """
-        units, unit, means = self.units, self.units.each, self._means
-        ratio = take(self._ratio, unit.slice)
-        to_large = residual(extremes.large - means[:, None], self._ratio[..., None])
+        to_large = residual(extremes.large - self._means[:, None], self._ratio[..., None])
         steps = np.maximum(_SIGNS * to_large, 0) * self.is_open
         full, one_item = steps.max(axis=-1), (steps * extremes.item_share).max(axis=-1)
-
         # A cluster is measured from the mean of the others, which matters where there are few.
-        deviations = residual(self.totals - means[..., unit.slice, unit.stratum], ratio)
-        from_others = units.largest(abs(deviations)) * _divide(self.n_drawn, self.n_drawn - 1)
-        seen = np.maximum((from_others * self.is_open).max(axis=-1), one_item)
-
-        # A cluster counts in part if all that is adverse in it comes to less than one heavy item.
-        favourable = extremes.totals[:, ::-1]
-        adverse = abs(residual(self.totals[:, None] - favourable, ratio))
-        showed = np.minimum(_divide(adverse, take(one_item, unit.slice)), 1)
-        k = units.by_slice(showed * self.is_open[unit.stratum])
-        share = _divide(_BEYOND_SEEN * seen, full) + 1 / (k + 1)
+        from_others = self.units.largest(self._distances) * divide(self.n_drawn, self.n_drawn - 1)
+        seen = np.maximum(from_others.max(axis=-1), one_item)
+        k = self._count_adverse(extremes, one_item)
+        share = divide(_BEYOND_SEEN * seen, full) + 1 / (k + 1)
         return np.clip(share[..., None], extremes.item_share, 1)
+
+    def _count_adverse(self, extremes: _Extremes, one_item: Array) -> Array:
+        """Count the clusters that fall short of their best by `one_item`; the others, in part."""
+        units, best = self.units, extremes.totals[0, ::-1]
+        if len(self.totals) == 2:
+            best = divide(best, extremes.totals[1, ::-1]) * self.totals[1]
+        shortfall = abs(self.totals[0] - best) * self.is_open[units.each.stratum]
+        k = units.by_slice(np.minimum(divide(shortfall, take(one_item, units.each.slice)), 1))
+        # Clusters that all fall equally short have shown nothing of what a worse one is like.
+        return np.minimum(k, divide(units.by_slice(self._distances), one_item))
 
     def _density(self, extremes: _Extremes) -> Array:
         """Return a large cluster's denominator over a wholly adverse one's; 1 for a mean.
@@ -224,7 +232,7 @@ class DrawnUnits:
         not consist of nothing but missed positives.
         """
         found, adverse = (
-            _divide(self.units.by_slice(below**2), self.units.by_slice(below))
+            divide(self.units.by_slice(below**2), self.units.by_slice(below))
             for below in (self.totals[1], extremes.totals[1])
         )
         return np.divide(found, adverse, out=np.ones(adverse.shape), where=adverse > found)
@@ -232,7 +240,7 @@ class DrawnUnits:
     def _with_other_sizes(self, ends: Array, extremes: _Extremes) -> Array:
         """Widen a sum's `ends` to a unit of ordinary items that is much larger or smaller."""
         units, size = self.units, np.ptp(extremes.totals[0], axis=0)
-        largest = _divide(units.largest(size) * units.by_cell(size > 0), units.by_cell(size))
+        largest = divide(units.largest(size) * units.by_cell(size > 0), units.by_cell(size))
         factor = 1 + _BEYOND_SIZES * np.maximum(largest - 1, 0)
         resized = np.array([self._means[0] / factor, self._means[0] * factor])
         return np.array([np.minimum(ends[0], resized.min(0)), np.maximum(ends[1], resized.max(0))])
@@ -240,7 +248,3 @@ class DrawnUnits:
 
 def _unbroadcast(values: Array) -> Array:
     return values if values.strides[-1] else values[..., :1]
-
-
-def _divide(top: Array, bottom: Array) -> Array:
-    return top / np.where(bottom > 0, bottom, np.inf)

@@ -64,6 +64,15 @@ def with_cluster_column(
     rows: Items, design: Design, items: ItemColumns, is_drawn: Array, by_class: bool
 ) -> Items:
     """Number the clusters from 0, each within its stratum; the strata may be `by_class`."""
+    if design.n_clusters is not None and design.drawn is None:
+        refuse(
+            ~is_drawn,
+            lambda i: (
+                f"There is no label for {items.item(i)}, but with n_clusters the rows are those of "
+                "the drawn clusters. Pass drawn=True if it could not be inspected, or drawn=, with "
+                "a boolean for each row, if a random part of each cluster was drawn."
+            ),
+        )
     # With weights, the rows that were not drawn add nothing.
     needed = is_drawn if design.sample_weight is not None else True
     cluster = items.identifiers(design.clusters, "clusters", "Every item is in a cluster.", needed)

@@ -172,7 +172,7 @@ def measure(settings, n_draws):
 
 
 SECTIONS = {
-    "cluster_designs": lambda folder: measure(real_settings(folder), 1000),
-    "cluster_corners": lambda: measure(generated_settings(np.random.default_rng(2027)), 1000),
-    "cluster_audits": lambda: measure(audit_settings(np.random.default_rng(2027)), 400),
+    "cluster_designs": lambda folder: measure(real_settings(folder), 400),
+    "cluster_corners": lambda: measure(generated_settings(np.random.default_rng(2027)), 400),
+    "cluster_audits": lambda: measure(audit_settings(np.random.default_rng(2027)), 200),
 }

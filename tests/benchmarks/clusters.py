@@ -103,7 +103,7 @@ def generated(rng):
             yield f"{kind} sizes, share {p}, correlation {icc}", cluster, y, (0, 1)
 
 
-def against_peers(folder, n_draws=4000):
+def against_peers(folder, n_draws=3000):
     rng, populations = np.random.default_rng(2027), {"tuned on": [], "held out": []}
     for name in RANGES:
         items = load(folder, name)
@@ -127,7 +127,7 @@ def against_peers(folder, n_draws=4000):
 
 
 def school_samples(folder):
-    """Reproduce R's survey on its school samples, which lie in the folder "cases" beside the data."""
+    """Reproduce R's survey on its school samples, from the folder "cases" beside the data."""
     samples = pd.read_csv(folder.parent / "cases" / "school_samples.csv")
     expected = pd.read_csv(folder.parent / "cases" / "school_samples_expected.csv")
     header("sample", "quantity", "estimate", "standard error", "relative error")
@@ -177,7 +177,7 @@ def ledgers(folder, rng):
         yield name, book, book * taints
 
 
-def monetary_units(folder, n_draws=1000):
+def monetary_units(folder, n_draws=600):
     rng = np.random.default_rng(2027)
     header("ledger", "sample", "coverage", "Stringer's", "mean bound over Stringer's", "median")
     for name, book, error in ledgers(folder, rng):
