@@ -66,6 +66,18 @@ def test_statsmodels_weighted_mean_precision_and_recall(n):
         assert report["n_labelled"].iloc[1] == below.sum()
 
 
+def test_values_from_r_survey():
+    y = np.array([4, 6, 5, 8, 3, 2, 7, 9, 6, 5, 9, 8])
+    psu, weight = [1, 1, 2, 2, 3, 3] * 2, [10, 12, 8, 8, 15, 9, 30, 25, 40, 35, 20, 30]
+    design = {"strata": list("aaaaaabbbbbb"), "clusters": psu, "sample_weight": weight}
+    assert_allclose(mean(y > 5, total=True, **design), [165, 16.94107435])
+    design["bounds"] = 0, 10
+    assert_allclose(mean(y, **design), [6.400826446, 0.7315089399])
+    assert_allclose(mean(y, denominator=psu, **design), [3.22037422, 0.7831796128])
+    by_slice = [[4.12987013, 0.6487786534], [7.460606061, 0.5955501367]]
+    assert_allclose(mean(y, by=y > 5, **design), by_slice)
+
+
 def test_a_gap_is_a_regression_coefficient():
     fit = sm.WLS(Y, sm.add_constant(SLICE), WEIGHT).fit(
         cov_type="cluster", cov_kwds={"groups": CLUSTER, "use_correction": False}
