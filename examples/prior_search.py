@@ -1,4 +1,4 @@
-"""Choose a fixed prior by simulated risk, which needs a truth, and by marginal likelihood."""
+"""Choose a fixed prior by simulated risk, which needs a truth, and by likelihood."""
 
 import numpy as np
 import pandas as pd

@@ -208,3 +208,36 @@ def test_mistakes_are_named():
         predict_sum(model, X, "Yes!")
     with pytest.raises(ValueError, match="Add those cells"):
         predict_sum(model, X, values={"yes": 1, "no": -1}, denominator="maybe")
+
+
+def test_draws_cover_small_areas_that_scatter_more_than_the_large_ones():
+    rng, covered = np.random.default_rng(0), []
+    sizes = np.repeat([3000, 300], [12, 48])
+    for _ in range(40):
+        strength = np.where(sizes > 300, 4, 2)
+        yes = rng.binomial(sizes[:, None] // 3, rng.beta(strength, strength)[:, None], (60, 3))
+        truth = np.dstack([sizes[:, None] // 3 - yes, yes]).reshape(60, 6)
+        X = pd.DataFrame(map(rng.multivariate_hypergeometric, truth, sizes // 100))
+        model = XOnlyBayes(population_size="size", table_shape=(3, 2)).fit(X.assign(size=sizes))
+        draws = model.sample_posterior(X.assign(size=sizes), 300, random_state=rng)
+        lower, upper = np.quantile((draws - truth)[..., 1::2].sum(axis=2), [0.025, 0.975], axis=0)
+        covered.append((lower <= 0) & (upper >= 0))
+    assert np.mean(covered) > 0.88
+
+
+def test_the_total_of_groups_that_agree_is_as_uncertain_as_without_groups():
+    yes = np.random.default_rng(0).permutation(np.linspace(10, 90, 20).round())
+    cells = np.vstack([np.column_stack([100 - yes, yes]), np.zeros((380, 2))])
+    errors = []
+    for X, shape in ((4 * cells, (1, 2)), (np.tile(cells, 4), (4, 2))):
+        model = XOnlyBayes(population_size=4000, table_shape=shape).fit(X)
+        errors.append(predict_sum(model, X, [1], per=None)["std_error"].item())
+    assert_allclose(errors, 380 * 4000 * yes.std(ddof=1) / 100 / 20**0.5, rtol=0.15)
+
+
+def test_an_unsampled_area_beyond_the_sampled_sizes_is_less_certain():
+    X = pd.DataFrame([[13, 7, 1000]] * 50 + [[10, 10, 9000]] * 5, columns=["no", "yes", "size"])
+    new = pd.DataFrame({"no": 0, "yes": 0, "size": [9000, 10**6]})
+    report = predict_sum(XYBayes(population_size="size").fit(X), new, "yes", denominator=...)
+    assert_allclose(*report["estimate"])
+    assert report["std_error"][1] > 1.5 * report["std_error"][0]

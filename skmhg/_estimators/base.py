@@ -26,6 +26,7 @@ class RowEstimator(BaseEstimator, ABC):
 
     Code outside an estimator learns what it can do from the attributes below and from the
     methods `read_tables`, `fit_row_wise`, `bounds_by_count`, `cell_kinds` and `linear_slopes`.
+    Those with a posterior add `posterior_sums`.
 
     Attributes
     ----------

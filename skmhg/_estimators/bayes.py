@@ -78,6 +78,7 @@ class XOnlyBayes(PosteriorEstimator):
     See Also
     --------
     XYBayes : Also uses group counts and group sizes.
+    predict_sum : Totals, shares and margins, by table, by region or overall.
     ExactInterval : Bounds that need no prior.
 
     Notes
@@ -167,6 +168,8 @@ class XOnlyBayes(PosteriorEstimator):
     def sample_posterior(self, X: Rows, n_draws: int = 1, *, random_state: Seed = None) -> Array:
         """Draw whole tables from the posterior.
 
+        The draws of one call share their errors, and can be summed over groups and tables.
+
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_tables, n_columns)
@@ -196,7 +199,10 @@ class XOnlyBayes(PosteriorEstimator):
         return draws if tables.population is None else draws.astype(np.int64)
 
     def score_samples(self, X: Rows) -> Array:
-        """Return each table's marginal log-likelihood under the fitted prior.
+        """Return each table's log probability of its sampled cells, given all else that is told.
+
+        That is comparable between the two Bayes estimators. `XYBayes` is told the group counts
+        and, where the sample may have been stratified, the number sampled in each group.
 
         Parameters
         ----------
@@ -212,7 +218,7 @@ class XOnlyBayes(PosteriorEstimator):
     def score(
         self, X: Rows, y: RowsLike | None = None, sample_weight: ArrayLike | None = None
     ) -> float:
-        """Return the marginal log-likelihood per table, so that a search needs no truth.
+        """Return the mean of `score_samples`, so that a search needs no truth.
 
         Parameters
         ----------
@@ -290,6 +296,7 @@ class XYBayes(XOnlyBayes):
     See Also
     --------
     XOnlyBayes : Uses the sample alone; its notes describe the learned prior.
+    predict_sum : Totals, shares and margins, by table, by region or overall.
     Tabulator : Turns records into rows, with their covariates.
 
     References

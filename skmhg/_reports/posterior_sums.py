@@ -84,7 +84,13 @@ def predict_sum(
     >>> X = pd.DataFrame({"no": [12, 9, 0], "yes": [8, 11, 0], "size": 500}, index=list("ABC"))
     >>> model = XYBayes(population_size="size").fit(X)
     >>> predict_sum(model, X, "yes", denominator=...).iloc[:, :5].round(2)
+      table  label  estimate  lower  upper
+    0     A  ratio      0.44   0.27   0.62
+    1     B  ratio      0.51   0.33   0.68
+    2     C  ratio      0.49   0.24   0.74
     >>> predict_sum(model, X, values={"yes": 1, "no": -1}, per=None).iloc[:, :4].round()
+      label  estimate  lower  upper
+    0   sum     -60.0 -540.0  426.0
     """
     claim = check_claim(confidence_level, simultaneous=False)
     model, rows = final_step_with("posterior_sums", estimator, X, _NOT_BAYES)

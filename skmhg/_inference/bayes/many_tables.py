@@ -59,16 +59,32 @@ def learn_from_tables(
         if round_ and (regression is None or regression.has_settled):
             break
 
-    if centre is None:
-        # Lying near equal shares does not make the centre better known than all the items do.
-        centre_variance = np.maximum(centre_variance, 1 / (effective.sum() + 1))
-    if concentration is not None or counts.shape[1] == 1:
-        return Prior(common, current, centre_variance)
-    fitted, sampled, effective = Prior(some(centres), current), some(sampled), some(effective)
-    correlation = learn_correlation(fitted, some(counts), sampled)
-    # Two groups' centres err together as their samples do, whose noise is not correlated.
-    signal = divide((effective * reliability(fitted, sampled)).sum(), effective.sum())
-    return Prior(common, current, centre_variance, correlation, correlation * float(signal))
+    correlation = of_samples = 0.0
+    if concentration is None and counts.shape[1] > 1:
+        fitted, weights = Prior(some(centres), current), some(effective)
+        correlation = learn_correlation(fitted, some(counts), some(sampled))
+        # Two groups' samples are less correlated than their shares, since their noise is not.
+        signal = divide((weights * reliability(fitted, some(sampled))).sum(), weights.sum())
+        of_samples = correlation * float(signal)
+    if centre is not None:
+        return Prior(common, current, centre_variance, correlation)
+    variance, of_centres = _centre_errors(centre_variance, effective.sum(axis=0), of_samples)
+    return Prior(common, current, variance, correlation, of_centres)
+
+
+def _centre_errors(variance: Array, n_items: Array, of_samples: float) -> tuple[Array, float]:
+    """Return the variance of each group's centre, and the correlation between two groups' errors.
+
+    Smoothing moves the groups' centres toward each other, but leaves their mean no better known
+    than that of the samples, whose groups have `n_items` and the correlation `of_samples`.
+    """
+    part = divide(n_items, n_items.sum())
+    of_mean = (1 - of_samples + of_samples * np.sqrt(part).sum() ** 2) / (n_items.sum() + 1)
+    variance = np.maximum(variance, min(of_mean, 1))
+    errors = part * np.sqrt(variance[0])
+    if_independent, if_identical = errors @ errors, errors.sum() ** 2
+    correlation = divide(of_mean - if_independent, abs(if_identical - if_independent))
+    return variance, float(np.clip(correlation, 0, 1))
 
 
 def common_table(counts: Array, diagonal: Array | None) -> tuple[Array, Array]:
