@@ -21,8 +21,8 @@ from skmhg import (
     estimate_mean,
     estimate_ratio,
     estimate_totals,
+    predict_sum,
 )
-from skmhg._reports.posterior_sums import predict_sum
 from skmhg.evaluation import SamplingDesign, compare_methods, exact_risk
 from skmhg.planning import acceptance_probability
 from skmhg.plot import (

@@ -12,8 +12,15 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 
-from skmhg import DirichletInterval, ExactInterval, Tabulator, XOnlyBayes, XYBayes, as_row
-from skmhg._reports.posterior_sums import predict_sum
+from skmhg import (
+    DirichletInterval,
+    ExactInterval,
+    Tabulator,
+    XOnlyBayes,
+    XYBayes,
+    as_row,
+    predict_sum,
+)
 
 ENDS = ["lower", "upper"]
 
@@ -42,18 +49,16 @@ def covers(report, truth):
 @pytest.mark.parametrize("covariates", [None, ["income"]])
 def test_areas_totals_cover_and_so_do_their_draws(kind, covariates):
     rng, by_report, by_draws = np.random.default_rng(0), [], []
-    for _ in range(25):
-        X, truth = areas(rng, sampled=0.7)
-        model, yes = (
-            kind(population_size="size", covariates=covariates).fit(X),
-            truth[..., 1].sum(1),
-        )
+    for seed in range(8):
+        X, truth = areas(np.random.default_rng(seed), 250, sampled=0.7)
+        model = kind(population_size="size", covariates=covariates).fit(X)
+        yes = truth[..., 1].sum(axis=1)
         by_report.append(covers(predict_sum(model, X, "yes"), yes))
         draws = model.sample_posterior(X, 200, random_state=rng)[..., 1::2].sum(axis=2)
         lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
         by_draws.append((lower <= yes) & (yes <= upper))
-    assert 0.91 < np.mean(by_report) < 0.98
-    assert 0.91 < np.mean(by_draws) < 0.98
+    assert 0.925 < np.mean(by_report) < 0.98
+    assert 0.925 < np.mean(by_draws) < 0.98
 
 
 def test_the_total_covers_when_most_areas_have_no_sample():

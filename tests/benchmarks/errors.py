@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from measure import duration, geometric_mean, header, megabytes, row, seconds
 
-from skmhg import ExactInterval, XOnlyBayes, XYBayes
-from skmhg._reports.posterior_sums import predict_sum
+from skmhg import ExactInterval, XOnlyBayes, XYBayes, predict_sum
 
 PAPER = {"prior": "uniform", "concentration": np.inf}
 
