@@ -53,7 +53,7 @@ class Audit:
 
     @property
     def may_differ_anywhere(self) -> bool:
-        """Whether the drawn units stand in for unseen ones, on whose items two models may differ."""
+        """Whether drawn units stand in for unseen ones, on whose items two models may differ."""
         by_units = self.sample.unit_fraction is not None
         return self.n_models == 2 and by_units and not self.predictions_known
 

@@ -11,8 +11,8 @@ from .._numerics.arrays import Array
 # the first may have length 1. A sum has nothing below the line.
 Ratio = tuple[Array, Array | None]
 
-# With no more strata than this, merging some would cost more time than it saves.
-_FEW_STRATA = 32
+# Merging spares about this many of the strata with one label, with two, and with more.
+_SPARED = 16
 
 
 class Case(NamedTuple):
@@ -56,22 +56,37 @@ class Breakdown:
     continuous: bool = False
     unknown: Array | None = None
 
+    def repeated(self, times: int) -> Self:
+        """Repeat the quantities, so that one tally can hold several ratios of each."""
+
+        def tiled(values: Array) -> Array:
+            return np.concatenate([values] * times, axis=-3)
+
+        return replace(
+            self,
+            counts=tiled(self.counts),
+            guess=tiled(self.guess) if self.guess.shape[1] > 1 else self.guess,
+            sizes=tiled(self.sizes),
+            unknown=None if self.unknown is None else tiled(self.unknown),
+        )
+
     def merged(self, alike: Array) -> Self:
         """Merge the strata (quantities, strata) that are `alike`: one part with one outcome shown.
 
-        `Tally.condensed` would do so for each metric, and for the same bounds.
+        Such strata matter to the bounds through their sums and their extreme weights. Those with
+        one or two labels have rules of their own, which a few of them serve as well as all.
         """
         plain = self.counted and not (self.over_waves or self.unseen) and self.unknown is None
-        if not plain or alike.shape[1] <= _FEW_STRATA:
+        if not plain or alike.shape[1] <= 2 * _SPARED:
             return self
         sampled = self.counts[0, :, 0].sum(axis=(0, -1))
-        alike = alike & (sampled > 2) & (sampled < self.stratum_sizes)
-        quantity, weight = (
-            np.arange(len(alike))[:, None],
-            self.stratum_sizes / np.maximum(sampled, 1),
-        )
-        for signed in (weight, -weight):
-            alike[quantity, np.where(alike, signed, -np.inf).argmax(axis=1, keepdims=True)] = False
+        heaviest = np.argsort(sampled / np.maximum(self.stratum_sizes, 1), kind="stable")
+        may_merge = (sampled > 0) & (sampled < self.stratum_sizes)
+        for n in (1, 2, 3):
+            own = heaviest[(may_merge & (np.minimum(sampled, 3) == n))[heaviest]]
+            spaced = own[:: len(own) // _SPARED + 1]
+            may_merge[np.concatenate([own[:2], spaced, own[-1:]])] = False
+        alike, quantity = alike & may_merge, np.arange(len(alike))[:, None]
         n_left = (~alike).sum(axis=1).max() + 1
         if 2 * n_left > len(sampled):
             return self

@@ -14,7 +14,7 @@ from .._numerics.arrays import batches
 from .association import expand
 from .class_averages import ClassAverage
 from .class_differences import estimate_differences
-from .class_ratios import estimate_ratios, linear_ratios
+from .class_ratios import estimate_ratios, estimate_together, linear_ratios
 from .estimates import Estimates
 from .linear import estimate_gaps
 from .post_strata import post_stratified
@@ -90,19 +90,20 @@ def _for_each_class(
 ) -> Iterator[Estimates]:
     """Count a batch of classes at a time, for all metrics; the rows run by slice, then by class."""
     sample, n_classes = audit.sample, len(audit.classes)
+    is_plain = audit.n_models == 1 and reference is None
     cost = sample.n_slices * len(sample.sizes) * (sample.n_waves or 1)
     if reference is not None or sample.unit_fraction is not None:
         cost = max(cost, (len(sample.drawn) + len(sample.frame)) // 2)
     parts, batch = [], np.empty(n_classes, dtype=np.intp)
     for some in batches(n_classes, cost, _STRATA_AT_ONCE):
         confusion, batch[some] = ByClass(audit, some), len(parts)
-        parts.append([_ratios(confusion, metric, claim, reference) for metric in metrics])
+        found = estimate_together(confusion, metrics, claim) if is_plain else {}
+        parts.append([found.get(m) or _ratios(confusion, m, claim, reference) for m in metrics])
     n_slices = sample.n_slices - (reference is not None)
     position = np.argsort(np.argsort(np.tile(batch, n_slices), kind="stable"))
     for metric, own in zip(metrics, zip(*parts, strict=True), strict=True):
         result = own[0] if len(own) == 1 else Estimates.join(own)[position]
-        adds_up = metric.adds_up and audit.n_models == 1 and reference is None
-        yield _adding_up(result, audit) if adds_up else result
+        yield _adding_up(result, audit) if metric.adds_up and is_plain else result
 
 
 def _adding_up(result: Estimates, audit: Audit) -> Estimates:

@@ -9,6 +9,7 @@ from .._data.claim import Claim
 from .._data.class_metrics import Metric
 from .._data.confusion import Confusion
 from .._data.item_values import ItemValues
+from .._data.sample import Sample
 from .._data.tally import Tally
 from .._numerics.arrays import Array, divide, normalize
 from .bounds import certain_bounds
@@ -16,6 +17,9 @@ from .estimates import Estimates, estimate_tally
 from .item_values import estimate_values, over_cases, tally_values, within
 from .point import estimated_total, unfounded
 from .post_strata import tally_parts
+
+# Up to this many counts, a tally's time is mostly that of the calls.
+_SMALL = 1 << 12
 
 
 def model_sides(confusion: Confusion, metric: Metric) -> Array:
@@ -27,6 +31,25 @@ def estimate_ratios(confusion: Confusion, metric: Metric, claim: Claim) -> Estim
     """Estimate one model's metric for each of the confusion's quantities."""
     offset = None if metric.offset is None else confusion.worth(metric.offset)[0]
     return estimate_ratio(confusion, model_sides(confusion, metric)[0], claim, offset)
+
+
+def estimate_together(
+    confusion: Confusion, metrics: list[Metric], claim: Claim
+) -> dict[Metric, Estimates]:
+    """Estimate those of one model's `metrics` that are quicker to bound in one tally, if any."""
+    metrics = [metric for metric in metrics if metric.offset is None]
+    sample = confusion.audit.sample
+    if (
+        len(metrics) < 2
+        or sample.unit_fraction is not None
+        or confusion.breakdown().counts.size > _SMALL
+    ):
+        return {}
+    n_rows = len(confusion.breakdown().sizes)
+    sides = np.stack([model_sides(confusion, metric)[0] for metric in metrics], axis=2)
+    ratio = confusion.as_ratio(sides.repeat(n_rows, axis=2))
+    result = _estimate_parts(sample, confusion.breakdown().repeated(len(metrics)), ratio, claim)
+    return {metric: result[i * n_rows : (i + 1) * n_rows] for i, metric in enumerate(metrics)}
 
 
 def linear_ratios(confusion: Confusion, metric: Metric) -> ItemValues:
@@ -75,10 +98,18 @@ def estimate_ratio(
     sample = confusion.audit.sample
     if sample.unit_fraction is not None:
         return estimate_values(sample, confusion.item_values(sides), claim)
-    breakdown, ratio = confusion.breakdown(), confusion.as_ratio(sides)
-    estimated: Ratio = ratio
+    laid_out = None if offset is None else confusion.as_ratio(np.array([offset] * 2))[0]
+    return _estimate_parts(
+        sample, confusion.breakdown(), confusion.as_ratio(sides), claim, laid_out
+    )
+
+
+def _estimate_parts(
+    sample: Sample, breakdown: Breakdown, ratio: Ratio, claim: Claim, offset: Array | None = None
+) -> Estimates:
+    estimated = ratio
     if offset is not None and breakdown.counted and not breakdown.unseen:
-        estimated = _with_offset(breakdown, ratio, confusion.as_ratio(np.array([offset] * 2))[0])
+        estimated = _with_offset(breakdown, ratio, offset)
 
     def estimate(case: Case | None) -> Estimates:
         filled = breakdown.in_case(case, ratio)
@@ -91,7 +122,7 @@ def estimate_ratio(
             result = replace(result, estimate=np.where(unfounded(finest), np.nan, result.estimate))
         return within(result, certain_bounds(finest), claim)
 
-    return over_cases(estimate, sample, sides[0])
+    return over_cases(estimate, sample, ratio[0])
 
 
 def _with_offset(breakdown: Breakdown, ratio: Ratio, offset: Array) -> Ratio:
