@@ -332,8 +332,25 @@ def test_a_proxy_narrows_every_quantity(judged, what):
         for proxy in (None, judged["judge"])
     )
     assert (width(helped) < 0.85 * width(plain)).all()
-    assert helped["lower"].le(np.array(truth)).all()
-    assert helped["upper"].ge(np.array(truth)).all()
+    assert (helped["lower"].to_numpy() <= truth).all()
+    assert (helped["upper"].to_numpy() >= truth).all()
+
+
+def test_strata_of_a_strong_proxy_cost_no_width(judged):
+    y, how = judged["y"], {"bounds": (1, 5), "proxy": judged["y"]}
+    bands = pd.qcut(y.rank(method="first"), 6, labels=False)
+    stratified = estimate_mean(y.where(y.groupby(bands).cumcount() < 25), strata=bands, **how)
+    assert width(stratified) < 1.05 * width(estimate_mean(judged["found"], **how, **RANDOM))
+
+
+def test_a_stratum_inspected_whole_leaves_the_others_their_room(judged):
+    y = judged["y"]
+    whole = (y < 2) | (y > 4)
+    found = y.where(whole | (judged.index < 60))
+    how = {"strata": np.where(whole, y > 3, 2), "population_size": 3000, "bounds": (1, 5)}
+    report = estimate_mean(found, proxy=judged["judge"], **how)
+    margins = abs(report[ENDS].iloc[0] - first(report, "estimate"))
+    assert (margins > 1.9 * first(report, "std_error")).all()
 
 
 def test_shares_of_labels_add_up_with_a_verdict(judged):

@@ -12,7 +12,7 @@ Des Raj (1956), Some estimators in sampling with varying probabilities without r
 51, 269-284.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,11 +38,12 @@ class _Cells:
 
     of: Array
     n_cells: int
+    n_slices: int
 
     @classmethod
     def find(cls, items: Items, sample: Sample) -> "_Cells":
         n_slices = sample.n_slices
-        return cls(items.stratum * n_slices + items.slice, len(sample.sizes) * n_slices)
+        return cls(items.stratum * n_slices + items.slice, len(sample.sizes) * n_slices, n_slices)
 
     @cached_property
     def sizes(self) -> Array:
@@ -78,8 +79,11 @@ def with_proxy(sample: Sample, values: ItemValues, proxy: Proxy) -> ItemValues:
 
     levels = seen.means(worth.drawn[0] - predicted[:, known])
     frame = _Cells.find(sample.frame, sample)
+    # Ends may move inwards only where they are far from deciding what is certain.
+    alike = sample.unit_fraction is None and values.drawn_ends.shape[-1] == 1
+    pooled = alike & (seen.sizes > 1) & (4 * drawn.sizes <= every.sizes)
     shifts = [
-        _shift_of_ends(x, means, slopes, level, ends, every, frame, proxy.drawn)
+        _shift_of_ends(x, means, slopes, level, ends, every, frame, proxy.drawn, pooled)
         for slopes, level, ends in zip(
             mean_slopes, levels, values.frame_ends[0].swapaxes(0, 1), strict=True
         )
@@ -124,7 +128,7 @@ def _fit_rivals(
         example = unit = np.arange(len(items))
     else:
         example, unit = distinct(items.slice, items.cluster)
-    cells, in_slice = _Cells(seen.of[example], seen.n_cells), items.slice[example]
+    cells, in_slice = replace(seen, of=seen.of[example]), items.slice[example]
     # With this weight, least squares makes the estimate's own variance least.
     weight = items.weight * np.sqrt(
         1 - _fractions(sample, every, seen)[seen.of] * (not sample.unseen)
@@ -204,25 +208,35 @@ def _shift_of_ends(
     every: _Cells,
     frame: _Cells,
     drawn: Array,
+    pooled: Array,
 ) -> Array:
-    """Return how far one quantity's two ends move outwards in each cell, as (2, cells).
+    """Return how far one quantity's two ends move in each cell, as (2, cells).
 
     An adverse item is at an end although its prediction is not. Each item that was not drawn is
     taken to be the adverse one in proportion to its room to be so. For a boolean and a verdict,
-    that makes it one with the opposite verdict.
+    that makes it one with the opposite verdict. The same holds across a slice's `pooled` cells, or
+    strata of the proxy would cost width; but each keeps at least half of its own step.
     """
     predicted = -(slopes * means).sum(axis=0)[every.of]
     for row, slope in zip(x, slopes, strict=True):
         predicted += row * slope[every.of]
     shifts = []
     for sign in (-1, 1):
-        furthest = np.full(frame.n_cells, -np.inf)
-        np.maximum.at(furthest, frame.of, (sign * ends).max(axis=0))
-        room = (furthest - sign * level)[every.of] - sign * predicted
+        gap = np.zeros(frame.n_cells)
+        np.maximum.at(gap, frame.of, (sign * ends).max(axis=0) - sign * level[frame.of])
+        room = gap[every.of] - sign * predicted
         room.clip(0, out=room)[drawn] = 0
-        outwards = _divide(-sign * every.means(room * predicted), every.means(room))
-        shifts.append(sign * np.maximum(outwards, 0))
+        mean_room = every.means(room)
+        step = gap + np.maximum(_divide(-sign * every.means(room * predicted), mean_room), 0)
+        shared = _mean_over_strata(step, pooled * mean_room * every.sizes, every.n_slices)
+        shifts.append(sign * (np.where(pooled, np.clip(shared, step / 2, step), step) - gap))
     return np.array(shifts)
+
+
+def _mean_over_strata(of_cells: Array, weights: Array, n_slices: int) -> Array:
+    """Give each cell the weighted mean of its slice's cells."""
+    top, bottom = (a.reshape(-1, n_slices).sum(axis=0) for a in (weights * of_cells, weights))
+    return np.tile(_divide(top, bottom), len(of_cells) // n_slices)
 
 
 def _add_above(sides: Array, change: Array) -> Array:
