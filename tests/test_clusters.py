@@ -205,12 +205,29 @@ def test_a_rare_class_has_the_recall_of_its_own_items():
     assert report["lower"].iloc[1] == pytest.approx(own, abs=0.02)
 
 
+@pytest.mark.parametrize("design", ["listed", "weighted", "weighted, none predicted"])
+def test_one_missed_positive_does_not_rule_out_a_high_recall(design):
+    item = np.arange(4000)
+    true, predicted = 1.0 * (item == 1), 1 * (item % 50 == 0)
+    options = {"y_true": np.where(item < 400, true, np.nan), "clusters": item // 20}
+    if design != "listed":
+        options = {"y_true": true, "sample_weight": 1 + item % 2 / 9}
+    predicted *= "none" not in design
+    report = audit_classifier(y_pred=predicted, labels=[0, 1], metrics="recall", **options)
+    assert report["upper"].iloc[1] > 0.95  # Clopper and Pearson's is 0.975.
+
+
 def test_an_unseen_cluster_may_hold_more_disagreement_than_those_seen():
     true, cluster = in_clusters([20] * 8, 40)
     second = true ^ (np.arange(len(true)) == 0)
     report = compare_classifiers(true, true, second, clusters=cluster, metrics="accuracy")
     expected = mean(-1.0 * (second != true), ENDS, clusters=cluster, bounds=(-1, 1))
     assert_allclose(report[ENDS].iloc[0], expected, 1e-5)
+
+
+def test_the_number_of_items_is_a_total_too():
+    found = mean(np.ones(len(Y)), clusters=CLUSTER, n_clusters=240, total=True, bounds=(1, 1))
+    assert_allclose(found, [10 * len(Y), textbook_error(0 * Y + 10, CLUSTER, 0 * STRATUM, [0.1])])
 
 
 def test_a_total_is_not_held_up_by_the_bounds_of_large_clusters():

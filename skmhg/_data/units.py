@@ -20,6 +20,8 @@ from .sample import UNKNOWN, Items, Sample, add_by, take
 # was seen. Tuned on the benchmarks "clusters", "cluster_designs" and "cluster_corners".
 _BEYOND_SEEN = 1.25
 _BEYOND_SIZES = 3.0
+# Too small to matter but between equals.
+_TIE_BREAK = 2.0**-30
 _SIGNS = np.array([-1.0, 1.0])[:, None, None, None]
 
 
@@ -119,25 +121,29 @@ class _Extremes:
     """What some units would total if their items were all at the lower or the upper end.
 
     `totals` is (sides, 2, quantities, units), and `large` the same for a large unit of each cell.
-    One item makes up `item_share` of that unit's range; it is 0 in a cell without any range.
+    One item makes up `item_share` of that unit, or 0 in a cell without any range. A cell `reaches`
+    out on a side if some item's end there has a residual.
     """
 
     totals: Array
     large: Array
     item_share: Array
+    reaches: Array
 
     @classmethod
     def of(cls, units: Units, ends: Array, ratio: Array) -> "_Extremes":
-        """Take each set's `ends` in the order that they have at its slice's `ratio`."""
-        ends = _unbroadcast(ends)
-        at = _unbroadcast(take(ratio, units.items.slice)) if np.ptp(ends[1:], axis=1).any() else 0
-        low, high = (extreme_end(ends, sign, at) for sign in (-1, 1))
-        totals, ranges = units.totals(np.stack([low, high], axis=1)), residual(high - low, at)
-        # Large units decide the bound, so each counts in proportion to its range.
-        size = units.totals(ranges)
+        """Take each set's adverse `ends`, given each slice's estimated `ratio`."""
+        ends, at = _unbroadcast(ends), _unbroadcast(take(ratio, units.items.slice))
+        adverse = np.stack([_adverse_end(ends, sign, at) for sign in (-1, 1)], axis=1)
+        totals, residuals = units.totals(adverse), residual(adverse, at)
+        # The large units decide the bound, and the items that can move it: for the upper bound on
+        # recall, those predicted positive. So each counts by its residual, or else by its range.
+        own_size = abs(residuals) + _TIE_BREAK * abs(residuals[1] - residuals[0])
+        size = units.totals(own_size)
         large = divide(units.by_cell(size * totals), units.by_cell(size))
-        one_item = units.by_cell(units.totals(ranges**2, power=2))
-        return cls(totals, large, divide(one_item, units.by_cell(size**2)))
+        one_item = units.by_cell(units.totals(own_size**2, power=2))
+        reaches = units.by_cell(units.totals(abs(residuals))) > 0
+        return cls(totals, large, divide(one_item, units.by_cell(size**2)), reaches)
 
     def thinned(self, density: Array) -> "_Extremes":
         """Keep a part (2, quantities, slices) of each large unit, but at least one item."""
@@ -185,7 +191,8 @@ class DrawnUnits:
             own_ends = take(of_slices, units.items.slice)
         own = _Extremes.of(units, own_ends, self._ratio)
         known = _Extremes.of(frame, frame_ends, self._ratio)
-        is_seen, has_range = own.item_share > 0, (own.item_share + known.item_share) > 0
+        is_seen = (own.item_share > 0) & (own.reaches | ~known.reaches)
+        has_range = (own.item_share + known.item_share) > 0
         share = np.ones(1)
         if not units.are_items:
             if is_ratio:
@@ -239,11 +246,20 @@ class DrawnUnits:
 
     def _with_other_sizes(self, ends: Array, extremes: _Extremes) -> Array:
         """Widen a sum's `ends` to a unit of ordinary items that is much larger or smaller."""
-        units, size = self.units, np.ptp(extremes.totals[0], axis=0)
+        units, size = self.units, abs(extremes.totals[0]).max(axis=0)
         largest = divide(units.largest(size) * units.by_cell(size > 0), units.by_cell(size))
         factor = 1 + _BEYOND_SIZES * np.maximum(largest - 1, 0)
         resized = np.array([self._means[0] / factor, self._means[0] * factor])
         return np.array([np.minimum(ends[0], resized.min(0)), np.maximum(ends[1], resized.max(0))])
+
+
+def _adverse_end(ends: Array, sign: int, ratio: Array) -> Array:
+    """Return each set's worst end, not at the estimated `ratio` but out where its bound lies."""
+    if not np.ptp(ends[1:], axis=1).any():
+        return extreme_end(ends, sign, 0)
+    own = np.where(ends[1] > 0, sign * divide(*ends), -np.inf).max(axis=(0, -1))[:, None]
+    halfway = (ratio + sign * np.maximum(own, sign * ratio)) / 2
+    return extreme_end(ends, sign, halfway)
 
 
 def _unbroadcast(values: Array) -> Array:
