@@ -78,7 +78,8 @@ def expected_width(
         All the classes, if `y_true` holds one that is never predicted.
     expected_error : float, optional
         A guess at the share of wrong predictions or, for a mean, at the mean absolute difference
-        between value and proxy. The proxy must then be on the values' scale.
+        between value and proxy, apart from a shift that all share. The proxy must then be on the
+        values' scale.
     overconfidence : float, default=1.0
         The factor by which the scores' log-odds are too large. 1 takes them at their word, and 2
         is a cautious guess for a neural network.
