@@ -84,6 +84,14 @@ def test_later_waves_go_where_the_values_vary():
     assert shares[1] < 0.9 * shares[0]
 
 
+def test_strata_of_a_strong_proxy_cost_no_width():
+    proxy = np.random.default_rng(0).normal(size=3000)
+    values = proxy + np.random.default_rng(1).normal(0, 0.2, 3000)
+    random = (pd.Series(values).sample(100, random_state=s).reindex(range(3000)) for s in range(30))
+    reports = (estimate_mean(y, stratified=False, proxy=proxy, bounds=(-4, 4)) for y in random)
+    assert obtained(values, proxy, 100, (-4, 4)) < 1.05 * np.mean(list(map(width, reports)))
+
+
 def test_a_forecast_from_a_pilot_is_obtained():
     promised = expected_width(JUDGE, None, 200, y_true=PILOT, bounds=(1, 5), **MEAN)
     assert promised == pytest.approx(obtained(HUMAN, JUDGE, 200, (1, 5)), rel=0.1)

@@ -316,7 +316,11 @@ def mean_audit(rng, values, proxy, bounds, budgets):
 
 
 def chosen_for_means(folder, n_draws=N_DRAWS // 2):
-    """Print the width from chosen labels over that from random ones, both with the proxy."""
+    """Print the width from chosen labels over that from random ones, both with the proxy.
+
+    No constant of the design was set on the reviews or the schools. But they showed that the
+    adverse step must be pooled over strata, so that change in the estimator has seen them.
+    """
     rng, ways = np.random.default_rng(0), ("one wave", "a third, then the rest")
     for n in (30, 100, 300):
         ratios, coverages = [], []
