@@ -286,6 +286,15 @@ def test_a_slope_is_not_carried_to_outliers_that_the_sample_missed(judged):
     assert first(report, "estimate") == pytest.approx(judged["y"].mean(), abs=0.05)
 
 
+def test_a_large_cluster_does_not_make_noise_look_informative():
+    rng = np.random.default_rng(8)
+    cluster = np.arange(300).repeat(np.ceil(rng.lognormal(1, 1.5, 300)).astype(int))
+    found = np.where(cluster < 30, rng.random(300)[cluster], np.nan)
+    how = {"bounds": (0, 1), "clusters": cluster, **RANDOM}
+    reports = [estimate_mean(found, proxy=x, **how) for x in rng.normal(size=(20, len(found)))]
+    assert np.mean([width(each) for each in reports]) < 1.01 * width(estimate_mean(found, **how))
+
+
 def test_many_useless_labels_add_little_noise(judged):
     how, rng = {"bounds": (1, 5), **RANDOM}, np.random.default_rng(7)
     plain, labels = estimate_mean(judged["found"], **how), rng.integers(15, size=(20, 3000))

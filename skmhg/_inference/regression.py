@@ -133,7 +133,8 @@ def _fit_rivals(
     weight = items.weight * np.sqrt(
         1 - _fractions(sample, every, seen)[seen.of] * (not sample.unseen)
     )
-    weight = weight / items.weight.mean()
+    # A cluster enters by its mean, or the largest would make any slope look significant.
+    weight = weight / items.weight.mean() / np.bincount(unit)[unit]
 
     def deviations(of_items: Array) -> Array:
         return cells.deviations(add_by(unit, weight * of_items, len(example)))
