@@ -173,7 +173,9 @@ class PosteriorEstimator(RowEstimator):
         self, tables: Tables, summary: Callable[[Posterior], Array], copies: int = 1, axis: int = 0
     ) -> Array:
         results = [summary(posterior) for _, posterior in self._posteriors(tables, copies)]
-        return np.ascontiguousarray(np.concatenate(results, axis))
+        shape = list(results[0].shape)
+        shape[axis] = len(tables)
+        return np.concatenate(results, axis, out=np.empty(shape))  # In C's order, with one copy.
 
     def posterior_sums(
         self, tables: Tables, values: Sequence[Array], region: Array, claim: Claim

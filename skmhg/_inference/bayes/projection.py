@@ -79,7 +79,7 @@ def _is_far(counts: Array, estimates: Array, sampled: Array, size: Array, finite
     gap = np.abs(gap, out=gap)
     gap += finite * fraction
     gap *= gap
-    variance = size - estimates
+    variance = np.subtract(size, estimates, out=np.empty_like(estimates))
     variance *= estimates
     variance -= finite * size
     variance *= _CRITICAL / 2 * fraction * np.maximum(1 - finite * fraction, 0) / size
