@@ -75,11 +75,14 @@ class Audit:
         return (there == found) & (sample.counted and not sample.unseen)
 
     @cached_property
+    def has_no_label(self) -> Array:
+        """Mark the strata in which no item was inspected."""
+        return np.bincount(self.sample.inspected.stratum, minlength=len(self.sample.sizes)) == 0
+
+    @cached_property
     def unlabelled(self) -> Array:
         """The items of each set of the frame, if its stratum has no label; else 0."""
-        sample = self.sample
-        n_labels = np.bincount(sample.inspected.stratum, minlength=len(sample.sizes))
-        return sample.frame.count * (n_labels == 0)[sample.frame.stratum]
+        return self.sample.frame.count * self.has_no_label[self.sample.frame.stratum]
 
     @cached_property
     def mostly_unlabelled(self) -> Array:

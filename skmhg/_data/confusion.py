@@ -50,12 +50,11 @@ class Confusion(ABC):
         """Say which outcomes a stratum can hold, as (outcomes, quantities or 1, strata or 1)."""
         return np.ones((len(self.guess), 1, 1), dtype=bool)
 
-    def models_agree(self) -> Array:
-        """Say of each row whether two models are known to sort all items alike."""
-        if not self.audit.lists_predictions:
-            return np.zeros(1, dtype=bool)
+    def count_disagreeing(self) -> Array:
+        """Count the frame's items that two models sort differently, as (rows, strata)."""
         differ = np.not_equal(*self.status).any(axis=0)
-        return ~self.count_parts(self.audit.sample.frame)[0][..., differ].any(axis=(2, 3)).ravel()
+        counts = self.count_parts(self.audit.sample.frame)[0][..., differ].sum(axis=-1)
+        return counts.reshape(-1, counts.shape[-1])
 
     def worth(self, values: Values) -> Array:
         """Turn a metric's values into (models, outcomes, parts)."""

@@ -30,13 +30,18 @@ def estimate_differences(confusion: Confusion, metric: Metric, claim: Claim) -> 
         result = _over_waves(confusion, sides, replace(claim, threshold=None))
     else:
         result = _in_one_look(confusion, sides, claim)
+    audit = confusion.audit
+    if not audit.predictions_known:
+        return result
+    disagreeing = confusion.count_disagreeing()
     # Where the models never differ, neither do their ratios, even if those are 0/0.
-    same = confusion.models_agree()
+    same = ~disagreeing.any(axis=1) & audit.lists_predictions
+    unfounded = 2 * disagreeing @ audit.has_no_label > disagreeing.sum(axis=1)
     return replace(
         result,
-        estimate=np.where(same, 0.0, result.estimate),
+        estimate=np.select([same, unfounded], [0.0, np.nan], result.estimate),
         bounds=np.where(same[:, None], 0.0, result.bounds),
-        std_error=np.where(same, 0.0, result.std_error),
+        std_error=np.select([same, unfounded], [0.0, np.nan], result.std_error),
         guaranteed=same | result.guaranteed,
     )
 

@@ -93,5 +93,5 @@ def estimate_gaps(
         cut_to(joint, summed, claim),
         np.where(np.isnan(gap), np.nan, std_error),
         term.n_labelled + base.n_labelled,
-        (summed[:, 0] == summed[:, 1]) | bool(sample.n_waves),
+        (summed[:, 0] == summed[:, 1]) | (term.guaranteed & base.guaranteed & bool(sample.n_waves)),
     )
