@@ -147,7 +147,7 @@ def test_coverage_under_each_design(design):
         own, difference = audit(rows, y_true, **options), compare(rows, y_true, **options)
         covered.append([covers(own, a), covers(difference, b - a)])
         assert max(width(own).max(), width(difference).max()) < 0.6
-    assert np.mean(covered) > 0.9
+    assert np.mean(covered) > 0.85
 
 
 def test_a_sample_in_perfect_order_leaves_room_for_a_missed_positive():

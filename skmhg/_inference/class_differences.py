@@ -56,26 +56,30 @@ def inside(ratios: Array, n_labelled: Array) -> Array:
 
 def _in_one_look(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
     """Bound the nearest ratio. Where a model's ratio has no label, subtract their own bounds."""
-    top, bottom, n_labelled = estimated_sides(confusion, sides)
-    ratios = divide(top, bottom)
-    near = inside(ratios, n_labelled)
+    audit, (top, bottom, n_labelled) = confusion.audit, estimated_sides(confusion, sides)
+    near, undefined = inside(divide(top, bottom), n_labelled), (bottom == 0).any(axis=0)
+    below = sides[:, 1]
+    if audit.counted and not audit.sample.unseen and (below == below[:, :1]).all():
+        # The predictions decide the denominators, so the difference is a plain sum.
+        sizes = confusion.count_parts(audit.sample.frame)[0].sum(axis=-2)
+        bottom = below[:, 0] @ sizes.reshape(-1, below.shape[-1]).T
     nearest = nearest_ratio(confusion, sides, near, bottom)[None]
 
     def estimate(case: Case | None) -> Estimates:
         (tallies,) = tally_ratios(confusion, nearest, case)
         return Estimates.join(estimate_tally(tally, claim) for tally in tallies)
 
-    paired = over_cases(estimate, confusion.audit.sample, nearest[0, 0])
-    gap = np.where(np.isnan(paired.estimate), np.nan, ratios[1] - ratios[0])
+    paired = over_cases(estimate, audit.sample, nearest[0, 0])
+    gap = np.clip(paired.estimate + near[1] - near[0], -1, 1)
     bounds = np.clip(paired.bounds + (near[1] - near[0])[:, None], -1, 1)
-    if (undefined := (bottom == 0).any(axis=0)).any():
+    if undefined.any():
         mirrored = replace(claim, lower=claim.upper, upper=claim.lower)
         a = estimate_ratio(confusion, sides[0], mirrored)
         b = estimate_ratio(confusion, sides[1], claim)
         bounds = np.where(undefined[:, None], b.bounds - a.bounds[:, ::-1], bounds)
         gap = np.where(undefined, b.estimate - a.estimate, gap)
     settled = bounds[:, 0] == bounds[:, 1]
-    bounds = np.where((settled & ~np.isnan(gap))[:, None], gap[:, None], bounds)
+    gap = np.where(settled, bounds[:, 0], gap)
     return Estimates(gap, bounds, paired.std_error + 0 * gap, paired.n_labelled, settled)
 
 

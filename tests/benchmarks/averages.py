@@ -1,6 +1,6 @@
 """How often the intervals of macro averages miss, on generated populations and CIFAR-100."""
 
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import datasets
@@ -12,7 +12,7 @@ from skmhg import audit_classifier, compare_classifiers
 
 METRICS = ["precision_macro", "recall_macro", "f1_macro", "f1_weighted"]
 LEVELS = 0.9, 0.95, 0.99, 0.999
-N_DRAWS = 200
+N_DRAWS = 300
 
 
 class Family(NamedTuple):
@@ -140,34 +140,38 @@ def bounds_of(family, columns, design, level, metrics):
 
 
 def run(family, items, rng, n_draws=N_DRAWS, levels=LEVELS, metrics=METRICS):
-    """Return the miss rates and the mean widths, each as (levels, metrics)."""
+    """Return the miss rates (levels, metrics), and the mean widths at the first level."""
     truth, drawn = truth_of(family, items)[: len(metrics)], samples(family, items, rng)
-    bounds = np.array(
-        [
-            [bounds_of(family, *sample, level, metrics) for level in levels]
-            for sample in (next(drawn) for _ in range(n_draws))
-        ]
-    )
-    missed = (truth < bounds[..., 0] - 1e-9) | (bounds[..., 1] + 1e-9 < truth)
-    return missed.mean(axis=0), np.diff(bounds)[..., 0].mean(axis=0)
+    misses, widths = np.zeros((len(levels), len(metrics))), []
+    for sample in islice(drawn, n_draws):
+        for count, level in zip(misses, levels, strict=True):
+            lower, upper = bounds_of(family, *sample, level, metrics).T
+            widths += [upper - lower] * (level == levels[0])
+            missed = (truth < lower - 1e-9) | (upper + 1e-9 < truth)
+            count += missed
+            if not missed.any():
+                break  # The intervals at higher levels are wider.
+    return misses / n_draws, np.mean(widths, axis=0)
 
 
-def report(folder):
+def report(folder, n_draws=N_DRAWS):
     rng = np.random.default_rng(2027)
     (matrix,) = datasets.load(folder, "clf_cifar100")
     a, true = np.divmod(np.arange(matrix.size).repeat(matrix.ravel()), len(matrix))
     cifar = pd.DataFrame({"true": true, "a": a})
     real = [Family(100, 0, 0, n, d) for n, d in product((300, 1000), ("random", "by class"))]
-    for name, families in (("tuned on", TUNED), ("not tuned on", UNSEEN), ("CIFAR-100", real)):
-        header(name, *(f"worst miss rate / nominal, {level:.1%}" for level in LEVELS), "F1's width")
+    for name, families in (("not tuned on", UNSEEN), ("CIFAR-100", real), ("tuned on", TUNED)):
+        header(name, *(f"miss rate / nominal at {level:.1%}: mean, worst" for level in LEVELS))
+        ratios = []
         for family in families:
             items = cifar if families is real else population(family, rng)
-            missed, widths = run(family, items, rng)
-            row(
-                " ".join(map(str, family)),
-                *missed.max(axis=1) / (1 - np.array(LEVELS)),
-                widths[1, 2],
-            )
+            ratios.append(run(family, items, rng, n_draws)[0].T / (1 - np.array(LEVELS)))
+            row(" ".join(map(str, family)), *summary(ratios[-1]))
+        row("all", *summary(np.vstack(ratios)))
+
+
+def summary(ratios):
+    return [f"{each.mean():.2f}, {each.max():.2f}" for each in ratios.T]
 
 
 SECTIONS = {"averages": report}
