@@ -139,7 +139,7 @@ def test_the_names_and_order_of_clusters_and_the_scale_of_weights_do_not_matter(
         assert_allclose(mean(sample_weight=scale * WEIGHT, columns=columns), expected, 1e-6)
 
 
-@pytest.mark.parametrize("y", [Y[:12], Y**6, 1.0 * (Y > 0.8), 0 * Y])
+@pytest.mark.parametrize("y", [Y[:12], Y / 20, Y**6, 1.0 * (Y > 0.8), 0 * Y])
 def test_clusters_of_one_item_and_equal_weights_are_the_plain_design(y):
     expected, each = mean(y, ENDS), np.arange(len(y))
     for design in ({"clusters": each}, {"sample_weight": np.full(len(y), 7.0)}):
@@ -158,13 +158,16 @@ def test_clusters_that_are_all_alike_do_not_rule_out_a_wholly_different_one():
     assert_allclose(abs(found), 1 - 0.025 ** (1 / 30), 1e-3)
 
 
-def test_the_adverse_cluster_by_hand():
-    y, cluster = in_clusters([0, 8, 12, 20], 100)
-    data = read_measurements(y, None, None, None, Design(clusters=cluster, n_clusters=50))
+@pytest.mark.parametrize(("least", "k"), [(0, 3), (0.0045, 3.5)])
+def test_the_adverse_cluster_by_hand(least, k):
+    """Three clusters show hits, and the first may show about half of one, spread over its items."""
+    totals = np.array([100 * least, 8, 12, 20 - 100 * least])
+    design = Design(clusters=np.arange(4).repeat(100), n_clusters=50)
+    data = read_measurements(totals.repeat(100) / 100, (0, 1), None, None, design)
     (tally,) = tally_values(data.sample, data.values)
-    # The mean is 10. Three clusters show a hit, and all four a miss.
-    seen = 1.25 * (20 - np.mean([0, 8, 12]))
-    assert_allclose(tally.numerator[tally.possible], [0, 10 + seen + (100 - 10) / (3 + 1)])
+    seen = totals[3] - totals[:3].mean()
+    highest = 10 + 1.25 * seen + (100 - 10) / (k + 1)
+    assert_allclose(tally.numerator[tally.possible], [0, highest], atol=1e-9)
 
 
 def test_a_light_stratums_hits_do_not_speak_for_a_heavy_one():
@@ -177,7 +180,7 @@ def test_a_light_stratums_hits_do_not_speak_for_a_heavy_one():
 
 
 def test_a_stratum_with_one_cluster_may_be_anything():
-    y, cluster = in_clusters([50] * 31, 100)
+    y, cluster = in_clusters([50] + [48, 52] * 15, 100)
     lone = mean(y, ENDS, clusters=cluster, strata=cluster == 0, n_clusters={True: 900, False: 100})
     assert lone[0] < 0.1
     assert lone[1] > 0.9
@@ -205,16 +208,23 @@ def test_a_rare_class_has_the_recall_of_its_own_items():
     assert report["lower"].iloc[1] == pytest.approx(own, abs=0.02)
 
 
-@pytest.mark.parametrize("design", ["listed", "weighted", "weighted, none predicted"])
-def test_one_missed_positive_does_not_rule_out_a_high_recall(design):
+@pytest.mark.parametrize("listed", [True, False])
+@pytest.mark.parametrize(("n_found", "n_missed", "mid_p"), [(0, 1, 0.95), (1, 5, 0.59)])
+def test_few_positives_do_not_rule_out_a_high_recall(listed, n_found, n_missed, mid_p):
     item = np.arange(4000)
-    true, predicted = 1.0 * (item == 1), 1 * (item % 50 == 0)
-    options = {"y_true": np.where(item < 400, true, np.nan), "clusters": item // 20}
-    if design != "listed":
-        options = {"y_true": true, "sample_weight": 1 + item % 2 / 9}
-    predicted *= "none" not in design
-    report = audit_classifier(y_pred=predicted, labels=[0, 1], metrics="recall", **options)
-    assert report["upper"].iloc[1] > 0.95  # Clopper and Pearson's is 0.975.
+    positives = [0] * n_found + [30 * (1 + i) for i in range(n_missed)]
+    true, predicted = 1.0 * np.isin(item, positives), 1 * (item % 200 == 0)
+    options = {"y_true": true, "sample_weight": np.ones(4000)}
+    if listed:
+        options = {"y_true": np.where(item < 400, true, np.nan), "clusters": item // 20}
+    report = audit_classifier(y_pred=predicted, metrics="recall", **options)
+    assert report["upper"].iloc[1] > mid_p - 0.02
+
+
+def test_a_recall_may_be_high_though_no_drawn_item_was_predicted_positive():
+    true = np.arange(100) < 3
+    report = audit_classifier(true, 0 * true, sample_weight=np.ones(100), metrics="recall")
+    assert report["upper"].iloc[1] == pytest.approx(1 - 0.025 ** (1 / 3), abs=0.08)
 
 
 def test_an_unseen_cluster_may_hold_more_disagreement_than_those_seen():

@@ -121,14 +121,12 @@ class _Extremes:
     """What some units would total if their items were all at the lower or the upper end.
 
     `totals` is (sides, 2, quantities, units), and `large` the same for a large unit of each cell.
-    One item makes up `item_share` of that unit, or 0 in a cell without any range. A cell `reaches`
-    out on a side if some item's end there has a residual.
+    One item makes up `item_share` of that unit, or 0 in a cell without any range.
     """
 
     totals: Array
     large: Array
     item_share: Array
-    reaches: Array
 
     @classmethod
     def of(cls, units: Units, ends: Array, ratio: Array) -> "_Extremes":
@@ -142,8 +140,7 @@ class _Extremes:
         size = units.totals(own_size)
         large = divide(units.by_cell(size * totals), units.by_cell(size))
         one_item = units.by_cell(units.totals(own_size**2, power=2))
-        reaches = units.by_cell(units.totals(abs(residuals))) > 0
-        return cls(totals, large, divide(one_item, units.by_cell(size**2)), reaches)
+        return cls(totals, large, divide(one_item, units.by_cell(size**2)))
 
     def thinned(self, density: Array) -> "_Extremes":
         """Keep a part (2, quantities, slices) of each large unit, but at least one item."""
@@ -185,13 +182,9 @@ class DrawnUnits:
         result is (sides, 2, quantities, slices, strata).
         """
         units, means, is_ratio = self.units, self._means[:, None], len(self.totals) == 2
-        if is_ratio and not units.are_items and (frame.items.predicted[:, :1] == UNKNOWN).any():
-            # An unseen cluster may hold any predictions, so the items take their slice's ends.
-            of_slices = take(frame_ends, np.searchsorted(frame.items.slice, range(frame.n_slices)))
-            own_ends = take(of_slices, units.items.slice)
         own = _Extremes.of(units, own_ends, self._ratio)
         known = _Extremes.of(frame, frame_ends, self._ratio)
-        is_seen = (own.item_share > 0) & (own.reaches | ~known.reaches)
+        is_seen = own.item_share > 0
         has_range = (own.item_share + known.item_share) > 0
         share = np.ones(1)
         if not units.are_items:
@@ -206,7 +199,7 @@ class DrawnUnits:
         return ends if is_ratio else self._with_other_sizes(ends[0], own)[None]
 
     def _adverse_share(self, extremes: _Extremes) -> Array:
-        """Return the share of a cluster that may be adverse, as (2, quantities, slices, strata).
+        """Return the share of a cluster that may be adverse, as (2, quantities, slices, 1).
 
         The step from the mean is a little beyond the largest one `seen`, plus 1 / (k + 1) of the
         `full` step, if k clusters showed something adverse. That is the chance that the next such
@@ -220,7 +213,7 @@ class DrawnUnits:
         seen = np.maximum(from_others.max(axis=-1), one_item)
         k = self._count_adverse(extremes, one_item)
         share = divide(_BEYOND_SEEN * seen, full) + 1 / (k + 1)
-        return np.clip(share[..., None], extremes.item_share, 1)
+        return np.minimum(share, 1)[..., None]
 
     def _count_adverse(self, extremes: _Extremes, one_item: Array) -> Array:
         """Count the clusters that fall short of their best by `one_item`; the others, in part."""
