@@ -9,10 +9,15 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from skmhg import audit_classifier, audit_table, compare_classifiers
+from skmhg import Design, audit_classifier, audit_table, compare_classifiers
 from skmhg._data import breakdown
+from skmhg._data.claim import Claim
 from skmhg._data.class_metrics import METRICS, Association
+from skmhg._data.item_values import ItemValues
 from skmhg._inference import class_differences
+from skmhg._inference.estimates import Estimates
+from skmhg._inference.linear import estimate_gaps
+from skmhg._reading.predictions import read_predictions
 
 NUMBERS = ["estimate", "lower", "upper"]
 ENDS = ["lower", "upper"]
@@ -171,6 +176,13 @@ def test_a_sample_of_one_class_gives_no_estimate():
     area = found.set_index("metric").loc["roc_auc"]
     assert np.isnan(area["estimate"])
     assert area[ENDS].tolist() == [0, 1]
+
+
+def test_a_slice_without_a_label_may_be_anything():
+    y_true = BINARY["true"].where((BINARY["slice"] == 0) & (BINARY.index < 20))
+    found = audit(BINARY, y_true, stratified=False, by=BINARY["slice"]).query("slice == 1")
+    assert found["estimate"].isna().all()
+    assert (width(found) > 0.9).all()
 
 
 def test_a_score_adds_the_area_to_the_default_metrics():
@@ -354,6 +366,18 @@ def test_rows_that_are_put_together_have_no_p_value():
     options = {"metrics": ["accuracy", "f1", "f1_macro"], "threshold": 0.0, **ONE_WAVE}
     assert audit(BINARY, FIRST, **options)["p_value"].isna().tolist() == [0, 0, 0, 1]
     assert compare(BINARY, FIRST, **options)["p_value"].isna().tolist() == [0, 1, 1, 1]
+
+
+def test_a_gap_keeps_the_interval_of_a_term_whose_linear_part_cannot_move():
+    sample = read_predictions(
+        [0, 1] * 4, {"y_pred": [0, 1] * 4}, None, list("aabb") * 2, Design()
+    ).sample
+    own = Estimates(
+        np.zeros(2), np.array([[0, 0.0], [0, 0.6]]), *np.zeros((2, 2)), np.zeros(2, bool)
+    )
+    rigid = ItemValues(np.zeros((1, 1, len(sample.drawn))), *np.zeros((2, 1, 2, 1, 1)))
+    gap = estimate_gaps(sample, lambda _: own, lambda _: rigid, 0, Claim(0.05))
+    assert_allclose(gap.bounds, [[0, 0.6]])
 
 
 def test_merging_the_strata_that_do_not_show_a_class_changes_little(monkeypatch):

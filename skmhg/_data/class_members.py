@@ -74,7 +74,7 @@ class Members:
         if not audit.lists_predictions:
             return b - a[..., ::-1]
         differ = by_class(audit, frame, frame.predicted, np.not_equal(*frame.predicted))
-        return (b - a[..., ::-1]) * differ.any(axis=0)[..., None]
+        return (b - a[..., ::-1]) * (differ.sum(axis=0) > 0)[..., None]
 
     def complete(self, bounds: Array, known: Array) -> Array:
         """Turn `bounds` on the `known` classes' average into bounds on the whole average."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._numerics.arrays import Array
+from .._numerics.arrays import Array, total
 from .audit import Audit
 from .breakdown import Breakdown
 from .class_metrics import FN, FP, TN, TP, Values
@@ -165,8 +165,8 @@ class ByClass(Confusion):
         breakdown = super()._breakdown
         if self.audit.sample.slices is not None:
             return breakdown
-        shown = breakdown.counts[:, 0].any(axis=(0, -1)) | breakdown.sizes[..., 1:].any(axis=-1)
-        return breakdown.merged(~shown)
+        true, predicted = breakdown.counts[:, 0].sum(axis=(0, -1)), total(breakdown.sizes[..., 1:])
+        return breakdown.merged(true + predicted == 0)
 
     @property
     def guess(self) -> Array:

@@ -94,12 +94,14 @@ def _for_each_class(
     cost = sample.n_slices * len(sample.sizes) * (sample.n_waves or 1)
     if reference is not None or sample.unit_fraction is not None:
         cost = max(cost, (len(sample.drawn) + len(sample.frame)) // 2)
-    parts, batch = [], np.empty(n_classes, dtype=np.intp)
+    parts: list[list[Estimates]] = []
+    batch = np.empty(n_classes, dtype=np.intp)
     for some in batches(n_classes, cost, _STRATA_AT_ONCE):
         confusion, batch[some] = ByClass(audit, some), len(parts)
         found = estimate_together(confusion, metrics, claim) if is_plain else {}
         parts.append([found.get(m) or _ratios(confusion, m, claim, reference) for m in metrics])
     n_slices = sample.n_slices - (reference is not None)
+    # The batches follow each other, and each runs by slice.
     position = np.argsort(np.argsort(np.tile(batch, n_slices), kind="stable"))
     for metric, own in zip(metrics, zip(*parts, strict=True), strict=True):
         result = own[0] if len(own) == 1 else Estimates.join(own)[position]

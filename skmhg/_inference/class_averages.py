@@ -120,6 +120,7 @@ class ClassAverage:
         certain = (self._weights[..., None] * self._members.ranges).sum(axis=1)
         if metric.weighted:
             certain = audit.certain(estimate, 0, 1)
+            estimate = np.where(self._weights.any(axis=1), estimate, np.nan)
         # Strata without a label matter to a precision only through the classes that they predict.
         spreads = audit.n_models == 2 or bool(metric.denominator[FN] or metric.denominator[TN])
         unfounded = audit.mostly_unlabelled & spreads

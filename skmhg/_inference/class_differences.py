@@ -35,7 +35,7 @@ def estimate_differences(confusion: Confusion, metric: Metric, claim: Claim) -> 
         return result
     disagreeing = confusion.count_disagreeing()
     # Where the models never differ, neither do their ratios, even if those are 0/0.
-    same = ~disagreeing.any(axis=1) & audit.lists_predictions
+    same = (disagreeing.sum(axis=1) == 0) & audit.lists_predictions
     unfounded = 2 * disagreeing @ audit.has_no_label > disagreeing.sum(axis=1)
     return replace(
         result,

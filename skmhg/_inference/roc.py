@@ -35,12 +35,13 @@ def expand_area(audit: Audit) -> Expansion:
 
     def placements(items: Items) -> Array:
         """Return each set's placement if it were of either class, as (2, sets)."""
-        each = (_placements(found, shares, items, model) for model in range(audit.n_models))
-        return sum(sign * placed for sign, placed in zip(audit.signs, each, strict=True))
+        each = [_placements(found, shares, items, model) for model in range(audit.n_models)]
+        return np.tensordot(audit.signs, each, 1)
 
     of_drawn = placements(drawn)
     of_found = of_drawn[1, drawn.true != UNKNOWN]
     area = np.clip(add_by(found.slice, shares[1] * of_found, sample.n_slices), -1, 1)
+    # An item without a row may be placed anywhere; the first axis holds such alternatives.
     anything = np.array([1.0 - audit.n_models, 1.0])
     of_frame = placements(frame)[None] if sample.listed else anything[:, None, None]
     # The number of pairs grows with either class; over the number of items, it is of degree 1.
@@ -48,6 +49,7 @@ def expand_area(audit: Audit) -> Expansion:
 
     def values(signs: Array, distances: Array) -> ItemValues:
         def worth(placed: Array, items: Items) -> Array:
+            """Turn placements (..., 2, sets) into (..., 2, quantities, sets)."""
             influence = divide(placed - area[items.slice], sizes[:, items.slice])
             change = distances[:, items.slice] * growth[:, None, items.slice]
             return signs[:, None] * influence[..., None, :] - change
@@ -55,20 +57,18 @@ def expand_area(audit: Audit) -> Expansion:
         ends, frame_ends = worth(of_drawn, drawn), worth(of_frame, frame)
         shown = np.where(drawn.true, ends[1], ends[0])
         if audit.may_differ_anywhere:
-            ends = np.concatenate(worth(of_frame, drawn))
+            ends = np.vstack(list(worth(of_frame, drawn)))
         if audit.true_strata is None:
-            frame_ends = np.concatenate(frame_ends)
+            frame_ends = np.vstack(list(frame_ends))
         else:
-            frame_ends = np.where(
-                audit.true_strata[frame.stratum], *frame_ends.swapaxes(0, 1)[::-1]
-            )
+            is_second = audit.true_strata[frame.stratum]
+            frame_ends = np.where(is_second, frame_ends[:, 1], frame_ends[:, 0])
         return ItemValues(shown[None], ends[None], frame_ends[None])
 
-    defined = (sizes > 0).all(axis=0)
+    defined = sizes.min(axis=0) > 0
     certain = np.where(defined[:, None], audit.certain(area, 0, 1), anything)
-    return Expansion(
-        sample, np.where(defined, area, np.nan), certain, values, audit.mostly_unlabelled
-    )
+    estimate = np.where(defined, area, np.nan)
+    return Expansion(sample, estimate, certain, values, audit.mostly_unlabelled)
 
 
 def _placements(found: Items, shares: Array, items: Items, model: int) -> Array:

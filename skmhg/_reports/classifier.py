@@ -196,7 +196,7 @@ def compare_classifiers(
     >>> b = [1] * 95 + [0] * 103 + [1] * 2
     >>> compare_classifiers(y_true, a, b, metrics="accuracy").round(3)
          metric label  estimate  lower  upper  std_error  n_labelled  guaranteed
-    0  accuracy   all     0.065  0.025   0.11       0.02         200       False
+    0  accuracy   all     0.065  0.026  0.111       0.02         200       False
     """
     # Prevalence is the same for both models.
     default = [name for name in DEFAULT_METRICS if name != "prevalence"]
