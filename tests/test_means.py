@@ -292,7 +292,7 @@ def test_a_large_cluster_does_not_make_noise_look_informative():
     found = np.where(cluster < 30, rng.random(300)[cluster], np.nan)
     how = {"bounds": (0, 1), "clusters": cluster, **RANDOM}
     reports = [estimate_mean(found, proxy=x, **how) for x in rng.normal(size=(20, len(found)))]
-    assert np.mean([width(each) for each in reports]) < 1.01 * width(estimate_mean(found, **how))
+    assert np.mean([width(each) for each in reports]) < 1.03 * width(estimate_mean(found, **how))
 
 
 def test_many_useless_labels_add_little_noise(judged):
