@@ -83,7 +83,7 @@ def within(result: Estimates, certain: Array, claim: Claim) -> Estimates:
     estimate, settled = np.clip(result.estimate, *certain.T), certain[:, 0] == certain[:, 1]
     return replace(
         result,
-        estimate=estimate,
+        estimate=estimate + 0.0,  # No negative zero.
         bounds=cut_to(result.bounds, certain, claim),
         std_error=np.where(settled & np.isfinite(estimate), 0, result.std_error),
         guaranteed=result.guaranteed | settled,
