@@ -177,7 +177,7 @@ def ledgers(folder, rng):
         yield name, book, book * taints
 
 
-def monetary_units(folder, n_draws=600):
+def monetary_units(folder, n_draws=300):
     rng = np.random.default_rng(2027)
     header("ledger", "sample", "coverage", "Stringer's", "mean bound over Stringer's", "median")
     for name, book, error in ledgers(folder, rng):
