@@ -380,6 +380,20 @@ def test_a_gap_keeps_the_interval_of_a_term_whose_linear_part_cannot_move():
     assert_allclose(gap.bounds, [[0, 0.6]])
 
 
+def test_a_difference_under_clusters_rests_on_items():
+    options = {"metrics": ["precision", "f1"], "by": BINARY["slice"]}
+    found = compare(BINARY, FIRST, clusters=BINARY["cluster"], **options)
+    expected = compare(BINARY, FIRST, stratified=False, **options)
+    assert found["n_labelled"].equals(expected["n_labelled"])
+
+
+def test_batches_of_classes_give_the_rows_in_order(monkeypatch):
+    whole = audit_classifier(SEVERAL["true"], SEVERAL["a"], by=SEVERAL["slice"])
+    monkeypatch.setattr("skmhg._inference.audit._STRATA_AT_ONCE", 4)
+    found = audit_classifier(SEVERAL["true"], SEVERAL["a"], by=SEVERAL["slice"])
+    assert_allclose(found[NUMBERS], whole[NUMBERS], rtol=1e-6)
+
+
 def test_merging_the_strata_that_do_not_show_a_class_changes_little(monkeypatch):
     rng = np.random.default_rng(0)
     table = np.diag(rng.integers(1, 9, 300)) + rng.multinomial(

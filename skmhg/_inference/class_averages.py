@@ -43,13 +43,15 @@ class ClassAverage:
         self._each_class, self._members = each_class, Members(audit, metric)
         totals = class_totals(audit, audit.sample.inspected.weight)
         above, below = metric.sides(totals)
-        self._ratios, self._has_ratio, self._size = divide(above, below), below > 0, totals.sum(0)
+        self._ratios, self._size = divide(above, below), totals.sum(axis=0)
 
         n_true = totals[TP, 0] + totals[FN, 0]
         self._known = np.ones(n_true.shape, bool) if metric.weighted else self._members.known(below)
         weights = n_true if metric.weighted else self._known
         self._weights = divide(weights, weights.sum(axis=1, keepdims=True))
         self._signs = audit.signs[:, None, None]
+
+        # What one more TP, FP, FN or TN adds to a term, and to its relative denominator.
         top, bottom = metric.sides(np.eye(4)[..., None, None, None])
         self._slopes = self._signs * self._weights * divide(top - self._ratios * bottom, below)
         self._growth = divide(bottom, below)
@@ -58,10 +60,9 @@ class ClassAverage:
         self._influence = self._slopes
         if metric.weighted:
             # An item also adds to its true class's weight; the first of a class sets its ratio.
-            ratios = np.where(self._has_ratio, self._ratios, divide(top, bottom))
-            self._influence = self._slopes + self._signs * _IS_TRUE * divide(
-                ratios - mean, self._size
-            )
+            ratios = np.where(below > 0, self._ratios, divide(top, bottom))
+            by_weight = self._signs * _IS_TRUE * divide(ratios - mean, self._size)
+            self._influence = self._slopes + by_weight
             self._growth, deviation = self._growth - divide(_IS_TRUE, n_true), 0 * deviation
         self._jackknife = jackknife(self.sample, self._slopes, self._growth, deviation)
 
@@ -162,8 +163,6 @@ class ClassAverage:
         for own, predicted in zip(heaviest[TP], frame.predicted, strict=True):
             np.maximum.at(own, (frame.slice, predicted), weight[frame.stratum])
         second, first = np.moveaxis(np.sort(heaviest[TP])[..., -2:, None], -2, 0)
-        heaviest[FP], heaviest[[FN, TN]] = (
-            heaviest[TP],
-            np.where(heaviest[TP] == first, second, first),
-        )
+        heaviest[FP] = heaviest[TP]
+        heaviest[[FN, TN]] = np.where(heaviest[TP] == first, second, first)
         return heaviest

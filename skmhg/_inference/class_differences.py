@@ -80,7 +80,11 @@ def _in_one_look(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
         gap = np.where(undefined, b.estimate - a.estimate, gap)
     settled = bounds[:, 0] == bounds[:, 1]
     gap = np.where(settled, bounds[:, 0], gap)
-    return Estimates(gap, bounds, paired.std_error + 0 * gap, paired.n_labelled, settled)
+    n_labelled = paired.n_labelled
+    if audit.sample.unit_fraction is not None:  # Such a tally counts clusters, not items.
+        counts = confusion.count_outcomes(audit.sample.inspected)
+        n_labelled = np.einsum("wosqhp,op->sq", counts, below.any(axis=0)).ravel()
+    return Estimates(gap, bounds, paired.std_error + 0 * gap, n_labelled, settled)
 
 
 def _over_waves(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
