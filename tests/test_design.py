@@ -73,6 +73,13 @@ def test_the_chosen_rows_alone_give_the_whole_populations_report():
     assert_frame_equal(accuracy(TRUE[CHOSEN], PREDICTED[CHOSEN], design=PLAN), expected)
 
 
+def test_a_plans_items_may_be_a_sample_themselves():
+    expected = accuracy(LABELS, strata=PLAN["stratum"], population_size=np.inf)
+    assert_frame_equal(accuracy(LABELS, design=PLAN, population_size=np.inf), expected)
+    with pytest.raises(ValueError, match="add up to 5,000"):
+        accuracy(LABELS, design=PLAN[CHOSEN], population_size=np.inf)
+
+
 def test_a_blank_in_the_returned_sheet_is_no_census():
     sheet = PLAN.assign(predicted=PREDICTED, true=LABELS)[CHOSEN].reset_index(drop=True)
     full = accuracy(sheet["true"], sheet["predicted"], design=sheet)

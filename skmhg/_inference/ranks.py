@@ -92,12 +92,19 @@ def _mean_test(sample: Sample, values: ItemValues) -> PairTest:
         claim = Claim(2 * level, simultaneous=False)
         for some in batches(len(first), len(sample.drawn) + frame_ends.shape[-1], _VALUES_AT_ONCE):
             a, b = first[some], second[some]
-            ends = (np.repeat(each, len(a), axis=2) for each in (drawn_ends, frame_ends))
-            gaps = ItemValues((scores[a] - scores[b])[None], *ends)
+            gaps = _with_shared_ends(scores[a] - scores[b], drawn_ends, frame_ends)
             found[a, b] = estimate_values(sample, gaps, claim).bounds[:, 0] > 0
         return pairs & found
 
     return test
+
+
+def _with_shared_ends(values: Array, drawn_ends: Array, frame_ends: Array) -> ItemValues:
+    """Make sums of `values` (quantities, sets), all of which have the same ends."""
+    n_quantities = len(values)
+    return ItemValues(
+        values[None], drawn_ends.repeat(n_quantities, 2), frame_ends.repeat(n_quantities, 2)
+    )
 
 
 def _screen(sample: Sample, totals: ItemValues) -> Callable[[float], tuple[Array, Array]]:
@@ -107,8 +114,8 @@ def _screen(sample: Sample, totals: ItemValues) -> Callable[[float], tuple[Array
     steps further, as in Bernstein's inequality. One matrix product gives all the standard errors.
     """
     n_models = totals.n_quantities
-    ends = (each.repeat(n_models, axis=2) for each in (totals.drawn_ends, totals.frame_ends))
-    (tally,) = tally_values(sample, ItemValues(totals.drawn, *ends))
+    shared = _with_shared_ends(totals.drawn[0], totals.drawn_ends, totals.frame_ends)
+    (tally,) = tally_values(sample, shared)
     sampled, others = tally.sampled, tally.expanded / np.maximum(tally.sampled, 1)
     irregular = sample.n_waves or sample.has_unknown or sample.unseen
     if irregular or (others[sampled < 2] > 0).any() or not others.any():

@@ -197,7 +197,8 @@ def _read_plan(plan: Any, over_waves: bool, keywords: dict[str, Any]) -> dict[st
         if name in frame
     }
     given = {"strata": columns["stratum"]}
-    if "stratum_size" in columns:
+    # With a larger population, all of the plan's items are a sample of it, and count themselves.
+    if "stratum_size" in columns and not ("population_size" in keywords and _is_whole(frame)):
         given["stratum_sizes"] = ItemColumn(columns["stratum_size"])
     if "waves" in keywords:
         return given | (
@@ -206,6 +207,10 @@ def _read_plan(plan: Any, over_waves: bool, keywords: dict[str, Any]) -> dict[st
     if over_waves or frame["wave"].nunique() > 1:
         return given | {"waves": columns["wave"]}
     return given | {"drawn": pd.notna(columns["wave"])}
+
+
+def _is_whole(plan: pd.DataFrame) -> bool:
+    return bool(plan.drop_duplicates("stratum")["stratum_size"].sum() == len(plan))
 
 
 @dataclass(frozen=True)
