@@ -19,6 +19,7 @@ from skmhg._inference.item_values import estimate_values
 from skmhg.planning import draw_sample
 
 RANGES = {"lecturers": None, "patients": (0, 30), "schools": (-3, 25), "stormfixes": (0, 200)}
+# The other two were in view for one revision of the adverse cluster, so they are no clean test.
 TUNED_ON = "lecturers", "patients"
 # Korn and Graubard's interval holds its level where it covers this often.
 HOLDS = 0.94
@@ -104,12 +105,12 @@ def generated(rng):
 
 
 def against_peers(folder, n_draws=3000):
-    rng, populations = np.random.default_rng(2027), {"tuned on": [], "held out": []}
+    rng, populations = np.random.default_rng(2027), {"tuned on": [], "reported apart": []}
     for name in RANGES:
         items = load(folder, name)
         for quantity, y, ends in quantities(items, name):
             setting = f"{name}, {quantity}", items["cluster"].to_numpy(), y.to_numpy(), ends
-            populations["tuned on" if name in TUNED_ON else "held out"].append(setting)
+            populations["tuned on" if name in TUNED_ON else "reported apart"].append(setting)
     populations["generated, tuned on"] = list(generated(rng))
     results = {part: [] for part in populations}
     header("population", "clusters", "coverage", "robust t", "Korn–Graubard", "width", "median")
