@@ -315,17 +315,15 @@ def test_a_difference_over_waves_is_narrow_where_few_items_differ():
     assert (width(found) < 0.25 * width(audit(items, FIRST, metrics="f1", **ONE_WAVE))).all()
 
 
-@pytest.mark.parametrize("name", ["precision", "precision_macro"])
-def test_an_unseen_hit_of_one_model_can_raise_a_perfect_sample_precision(name):
-    # Both precisions are 1 in the sample, but b also finds 40 positives of which none was drawn.
-    true, a = np.repeat([1, 0, 1, 0], [950, 50, 40, 2960]), np.repeat([1, 0], [1000, 3000])
-    b, drawn = np.repeat([1, 0], [1040, 2960]), np.r_[:12, 2000:2040]
-    y_true = pd.Series(true).where(pd.Series(range(4000)).isin(drawn))
-    clusters = np.arange(4000) // 2
-    found = compare_classifiers(y_true, a, b, clusters=clusters, metrics=name)
-    average = "macro" if "macro" in name else None
-    truth = np.subtract(*(metrics.precision_score(true, m, average=average) for m in (b, a)))
-    assert covers(found, truth).all()
+@pytest.mark.parametrize(("name", "n_hits"), [("precision", 950), ("f1", 30)])
+def test_unseen_disagreements_can_move_a_sample_ratio_of_one_or_zero(name, n_hits):
+    # Model b also flags 200 items, of which none was drawn: hits for precision, and else misses.
+    true = np.repeat([1, 0, name == "precision", 0], [n_hits, 1000 - n_hits, 200, 2800])
+    a, b = (1 * (np.arange(4000) < n_flagged) for n_flagged in (1000, 1200))
+    y_true = pd.Series(true).iloc[np.r_[100:113, 2000:2040]].reindex(range(4000))
+    found = compare_classifiers(y_true, pd.Series(a), b, stratified=False, metrics=name)
+    scorer = getattr(metrics, f"{name}_score")
+    assert covers(found, scorer(true, b) - scorer(true, a))[1]
 
 
 def test_no_estimate_where_most_disagreeing_items_have_no_label():

@@ -57,7 +57,8 @@ def inside(ratios: Array, n_labelled: Array) -> Array:
 def _in_one_look(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
     """Bound the nearest ratio. Where a model's ratio has no label, subtract their own bounds."""
     audit, (top, bottom, n_labelled) = confusion.audit, estimated_sides(confusion, sides)
-    near, undefined = inside(divide(top, bottom), n_labelled), (bottom == 0).any(axis=0)
+    ratios, undefined = divide(top, bottom), (bottom == 0).any(axis=0)
+    near = inside(ratios, n_labelled)
     below = sides[:, 1]
     if audit.counted and not audit.sample.unseen and (below == below[:, :1]).all():
         # The predictions decide the denominators, so the difference is a plain sum.
@@ -70,7 +71,7 @@ def _in_one_look(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
         return Estimates.join(estimate_tally(tally, claim) for tally in tallies)
 
     paired = over_cases(estimate, audit.sample, nearest[0, 0])
-    gap = np.clip(paired.estimate + near[1] - near[0], -1, 1)
+    gap = np.where(np.isnan(paired.estimate), np.nan, ratios[1] - ratios[0])
     bounds = np.clip(paired.bounds + (near[1] - near[0])[:, None], -1, 1)
     if undefined.any():
         mirrored = replace(claim, lower=claim.upper, upper=claim.lower)
