@@ -60,5 +60,20 @@ def test_named_waves_keep_their_order_unless_some_are_dated():
         sequential_sum(tabulator.fit_transform(records.replace("main", DAYS[0])), "bad")
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_ordered_categories_give_the_order_of_waves(library):
+    columns = {"day": ["extra", "pilot", "main"], "category": ["bad"] * 3, "n": [4, 1, 2]}
+    order = ["pilot", "skipped", "main", "extra"]
+    if library == "pandas":
+        records = pd.DataFrame(columns).astype({"day": pd.CategoricalDtype(order, ordered=True)})
+    else:
+        records = pl.DataFrame(columns, schema_overrides={"day": pl.Enum(order)})
+    rows = Tabulator(table="day", count="n").fit_transform(records)
+    report = sequential_sum(rows, "bad")
+    assert rows.index.tolist() == columns["day"]
+    assert report["wave"].tolist() == ["pilot", "main", "extra"]
+    assert report["observed"].tolist() == [1, 3, 7]
+
+
 def test_one_tied_wave_of_y_and_n_is_read():
     assert sequential_sum([{"y": 10, "n": 10}], "y")["estimate"].item() == 0.5

@@ -42,7 +42,8 @@ def _column_values(column: nw.Series[Any]) -> Any:
     """Convert by way of NumPy, since Polars' own conversion needs pyarrow."""
     dtype = column.dtype
     if isinstance(dtype, nw.Enum):
-        return pd.Categorical.from_codes(_codes(column, dtype.categories), dtype.categories)
+        codes = _codes(column, dtype.categories)
+        return pd.Categorical.from_codes(codes, dtype.categories, ordered=True)
     if isinstance(dtype, nw.String | nw.Categorical) and column.null_count() < len(column):
         if len(column) < _MANY_ITEMS:
             return column.to_list()

@@ -124,14 +124,20 @@ class Records:
             self.check_spelling(column)
         first, *others = columns
         if not others and not self.is_categorical(first):
-            return self.codes[first], as_index(self.labels[first]).rename(first)
+            return self.codes[first], self._index(first)
         table, found = pd.factorize(self.codes[first])
         for column in others:
             table, found = pd.factorize(table * len(self.labels[column]) + self.codes[column])
         member = np.empty(len(found), dtype=np.intp)
         member[table] = np.arange(len(table))
-        levels = [as_index(self.labels[c]).take(self.codes[c][member]).rename(c) for c in columns]
+        levels = [self._index(column).take(self.codes[column][member]) for column in columns]
         return table, levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+
+    def _index(self, column: Any) -> pd.Index:
+        """Return a column's labels. Ordered categories stay ordered, as they may name waves."""
+        index = as_index(self.labels[column]).rename(column)
+        ordered = getattr(self.frame[column].dtype, "ordered", False)
+        return pd.CategoricalIndex(index, index, ordered=True) if ordered else index
 
 
 def one_per_key(
