@@ -54,36 +54,7 @@ def read_wave_tables(
         index = pd.RangeIndex(1, sum(map(len, parts)) + 1)
     if expected is not None:
         parts.append(_read_expected(expected))
-    design = population_size, group_sizes, group_weights
-    return _assemble(parts, index, first, *design, unknown, all_listed)
 
-
-def lists_all(values: Any) -> bool:
-    """Say whether `values` declare that there are no other categories, as a list or table does."""
-    return not (values is None or isinstance(values, Mapping | pd.Series))
-
-
-def read_before_waves(
-    expected: Any, population_size: Any, group_sizes: Any, all_listed: bool
-) -> WaveTables:
-    """Read an audit that is yet to start, as one empty wave with the labels of `expected`."""
-    guess = _read_expected(expected)
-    parts = [replace(guess, cells=0 * guess.cells), guess]
-    design = population_size, group_sizes, None
-    return _assemble(parts, pd.RangeIndex(1, 2), as_labelled(expected), *design, None, all_listed)
-
-
-def _assemble(
-    parts: list[Tables],
-    index: pd.Index,
-    first: Any,
-    population_size: Any,
-    group_sizes: Any,
-    group_weights: Any,
-    unknown: Any,
-    all_listed: bool,
-) -> WaveTables:
-    """Match the waves in the `index`, and any expected table after them, and add the design."""
     n_waves = len(index)
     by_group = group_sizes if group_weights is None else group_weights
     layout, cells = _match(parts, by_position=isinstance(by_group, list | tuple | np.ndarray))
@@ -111,6 +82,21 @@ def _assemble(
     if len(cells) == n_waves:
         return WaveTables(so_far, None)
     return WaveTables(so_far, completed(replace(whole, cells=cells[n_waves:])).cells[0])
+
+
+def lists_all(values: Any) -> bool:
+    """Say whether `values` declare that there are no other categories, as a list or table does."""
+    return not (values is None or isinstance(values, Mapping | pd.Series))
+
+
+def read_before_waves(
+    expected: Any, population_size: Any, group_sizes: Any, all_listed: bool
+) -> WaveTables:
+    """Read an audit that is yet to start, as one empty wave with the labels of `expected`."""
+    _read_expected(expected)  # Its faults are named as its own, not as a wave's.
+    table = as_labelled(expected)
+    empty = dict.fromkeys(table, 0) if isinstance(table, dict) else np.multiply(table, 0)
+    return read_wave_tables([empty], population_size, group_sizes, None, table, None, all_listed)
 
 
 def _with_unlisted(tables: Tables) -> Tables:
@@ -185,7 +171,7 @@ def _read_list(waves: Any) -> list[Tables]:
 
 
 def _read_expected(expected: Any) -> Tables:
-    layout, values = read_layout(as_labelled(expected), "expected")
+    layout, values = read_layout(expected, "expected")
     shares = as_numbers(values, lambda *at: f"expected for {layout.name_cell(*at)}")
     if not shares.any():
         raise ValueError("expected is 0 everywhere. Pass guessed counts or shares.")
