@@ -43,30 +43,19 @@ def read_table(
         tables = _read_many(table, population_size, check_names(covariates, "covariates"))
     else:
         tables = _read_one(table, population_size, covariates)
-    return with_design(tables, table, group_counts, group_sizes, group_weights, overlapping)
+    tables = tables.with_overlap(overlapping)
+    return with_design(tables, table, group_counts, group_sizes, group_weights)
 
 
-def with_design(
-    tables: Tables,
-    table: Any,
-    group_counts: Any,
-    group_sizes: Any,
-    group_weights: Any,
-    overlapping: bool = False,
-) -> Tables:
+def with_design(tables: Tables, table: Any, counts: Any, sizes: Any, weights: Any) -> Tables:
     """Add what is known of the groups to the `tables` read from `table`, and check the sizes."""
-    if group_counts is None and group_sizes is None and group_weights is None:
-        return tables.with_overlap(overlapping).check_sizes()
-    given = {
-        "group_counts": group_counts,
-        "group_sizes": group_sizes,
-        "group_weights": group_weights,
-    }
-    given = {name: values for name, values in given.items() if values is not None}
-    if len(given) > 1:
-        raise ValueError("Pass {} or {}, not both.".format(*given))
-    name, values = given.popitem()
-    return _with_groups(tables, table, values, name, overlapping).check_sizes()
+    given = {"group_counts": counts, "group_sizes": sizes, "group_weights": weights}
+    passed = [name for name, values in given.items() if values is not None]
+    if len(passed) > 1:
+        raise ValueError("Pass {} or {}, not both.".format(*passed))
+    if passed:
+        tables = _with_groups(tables, table, given[passed[0]], passed[0])
+    return tables.check_sizes()
 
 
 def read_unknown(tables: Tables, unknown: Any) -> Tables:
@@ -158,7 +147,7 @@ def _read_many(
     return tables
 
 
-def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping: bool) -> Tables:
+def _with_groups(tables: Tables, table: Any, given: Any, what: str) -> Tables:
     """Add the group counts, sizes or weights to the design."""
     if tables.group_counts is not None:
         raise ValueError(f"The rows hold their own group counts, so leave {what} out.")
@@ -167,9 +156,9 @@ def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping:
         refuse_transposed(table, given, what)
         refuse_unordered(table, given, what)
     tables, numbers = match_groups(tables, given, what)
-    stated, layout = tables.population, tables.layout
+    design, stated, layout = tables.design, tables.population, tables.layout
     if what == "group_counts":
-        return replace(tables, design=TableDesign(stated, numbers, overlapping=overlapping))
+        return replace(tables, design=replace(design, group_counts=numbers))
 
     sampled = total(tables.cells)
     if what == "group_weights":
@@ -185,7 +174,7 @@ def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping:
                 f"{tables.name(t)}."
             ),
         )
-        return replace(tables, design=TableDesign(group_weights=numbers, overlapping=overlapping))
+        return replace(tables, design=replace(design, group_weights=numbers))
 
     refuse(
         sampled > numbers,
@@ -204,9 +193,8 @@ def _with_groups(tables: Tables, table: Any, given: Any, what: str, overlapping:
                 f"population_size is {stated[t]:,.0f}."
             ),
         )
-    counts = numbers if overlapping else numbers - sampled
-    design = TableDesign(population, counts, overlapping=overlapping)
-    return Tables(layout, tables.cells, design, tables.index, tables.covariates)
+    counts = numbers if design.overlapping else numbers - sampled
+    return replace(tables, design=replace(design, population=population, group_counts=counts))
 
 
 def as_row(
