@@ -118,10 +118,14 @@ def _read_one(table: Any, population_size: Any, covariates: Any) -> Tables:
     layout, values = read_layout(table, "The table")
     cells = as_sample(values, lambda *at: f"the count of {layout.name_cell(*at)}")[None]
     refuse_margins(cells, layout)
-    if population_size is None or (is_number(population_size) and population_size == np.inf):
-        return Tables(layout, cells)
-    size = check_whole(population_size, "population_size")
-    return Tables(layout, cells, TableDesign(np.array([size], dtype=float)))
+    return Tables(layout, cells, read_population_size(population_size))
+
+
+def read_population_size(size: Any) -> TableDesign:
+    """Return the design of one random sample; without a `size`, the population is unlimited."""
+    if size is None or (is_number(size) and size == np.inf):
+        return TableDesign()
+    return TableDesign(np.array([check_whole(size, "population_size")], dtype=float))
 
 
 def _read_many(

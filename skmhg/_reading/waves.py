@@ -11,14 +11,13 @@ from .._data.errors import refuse
 from .._data.labels import Labels, check_table_labels, positions, show, text
 from .._data.layout import SINGLE_GROUP, Layout
 from .._data.limits import check_result_size
-from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._numerics.arrays import Array, total
 from .columns import holds_rows
 from .crosstab import as_labelled, read_layout
 from .frames import is_numbered, to_pandas
-from .table import read_table, read_unknown, with_design
-from .validation import as_numbers, check_whole, is_number
+from .table import read_population_size, read_table, read_unknown, with_design
+from .validation import as_numbers, is_number
 
 _UNLISTED = "(any other)"
 
@@ -60,10 +59,7 @@ def read_wave_tables(
     layout, cells = _match(parts, by_position=isinstance(by_group, list | tuple | np.ndarray))
     cells = np.concatenate([cells[:n_waves].cumsum(axis=0), cells[n_waves:]])
 
-    design = TableDesign()
-    if population_size is not None:
-        size = check_whole(population_size, "population_size")
-        design = TableDesign(np.array([size], dtype=float))
+    design = read_population_size(population_size)
     whole = Tables(layout, cells[n_waves - 1 : n_waves], design, pd.Index(["all waves together"]))
     whole = with_design(whole, first, None, group_sizes, group_weights)
     # Groups that only their sizes name come last.
