@@ -63,9 +63,6 @@ def tails(cells: Array) -> tuple[Array, Array, Array]:
     a, b, c, d = cells
     # Sum away from the mean, where the terms shrink; the other tail is the complement.
     above_mean = (b < 0) | (c < 0) | ((a * d > b * c) & (a >= 0) & (d >= 0))
-    if not above_mean.any():
-        lower = point + point * relative_tail(np.maximum(cells, 0))
-        return lower, 1 - lower, point
     outer = point * relative_tail(np.maximum(np.where(above_mean, mirrored(cells), cells), 0))
     lower = np.where(above_mean, 1 - outer, point + outer)
     return lower, np.where(above_mean, outer, 1 - lower), point
