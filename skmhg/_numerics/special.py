@@ -14,40 +14,27 @@ def _stirling_series(z: Array) -> Array:
     return (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / z
 
 
-def _factorial_remainder_table() -> Array:
+def _tabulate_stirling_errors() -> Array:
     small, large = np.arange(float(_STIRLING_FROM)), np.arange(_STIRLING_FROM, _TABLE_SIZE + 1.0)
-    return np.concatenate(
-        [
-            gammaln(small + 1) - xlogy(small, small) + small,
-            np.log(2 * np.pi * large) / 2 + _stirling_series(large),
-        ]
-    )
+    stirling = xlogy(small, small) - small + np.log(2 * np.pi * np.maximum(small, 1)) / 2
+    return np.concatenate([gammaln(small + 1) - stirling, _stirling_series(large)])
 
 
-_FACTORIAL_REMAINDERS = _factorial_remainder_table()
-_STIRLING_ERRORS = (
-    _FACTORIAL_REMAINDERS - np.log(2 * np.pi * np.maximum(np.arange(_TABLE_SIZE + 1), 1)) / 2
-)
-
-
-def factorial_remainder(n: Array) -> Array:
-    """Return ``log(n!) - n log(n) + n`` for whole numbers."""
-    tabulated = np.minimum(n, _TABLE_SIZE)
-    result = _FACTORIAL_REMAINDERS.take(tabulated.astype(np.intp))
-    if n.max(initial=0) > _TABLE_SIZE:
-        large = np.maximum(n, _TABLE_SIZE)
-        result += np.log(large / _TABLE_SIZE) / 2 + (1 / large - 1 / _TABLE_SIZE) / 12
-    return result
+_STIRLING_ERRORS = _tabulate_stirling_errors()
 
 
 def stirling_error(n: Array) -> Array:
     """Return ``log(n!)`` less Stirling's formula, with ``max(n, 1)`` under its square root."""
-    if n.min(initial=np.inf) >= _TABLE_SIZE:
-        return 1 / (12 * n)
-    if n.max() <= _TABLE_SIZE:
+    if n.max(initial=0) <= _TABLE_SIZE:
         return _STIRLING_ERRORS.take(n.astype(np.intp))
+    # Past the table, the error falls as 1 / n.
     tabulated = _STIRLING_ERRORS.take(np.minimum(n, _TABLE_SIZE).astype(np.intp))
     return tabulated * (_TABLE_SIZE / np.maximum(n, _TABLE_SIZE))
+
+
+def factorial_remainder(n: Array) -> Array:
+    """Return ``log(n!) - n log(n) + n`` for whole numbers."""
+    return stirling_error(n) + np.log(2 * np.pi * np.maximum(n, 1)) / 2
 
 
 def log_rising_excess(a: Array, x: Array) -> Array:
