@@ -29,6 +29,7 @@ from .._inference.unknown import allow_for_unknown
 from .._numerics.arrays import Array, batches, total
 from .._reading.regions import read_regions
 from .report import build_report
+from .slices import for_each_row
 
 _STRATA_AT_ONCE = 1 << 16
 
@@ -39,8 +40,7 @@ def report_quantities(
     """Report the `quantities`, which hold one for each of the `labels`, in every region."""
     region, names = read_regions(per, tables)
     n_regions = region.max() + 1
-    if claim.simultaneous:
-        claim = replace(claim, alpha=claim.alpha / (n_regions * len(labels)), simultaneous=False)
+    claim = for_each_row(claim, n_regions * len(labels))
     guess = guess_unsampled(tables)
     parts, observed, rows, start = [], [], [], 0
     for some in quantities:
