@@ -75,5 +75,15 @@ def test_ordered_categories_give_the_order_of_waves(library):
     assert report["observed"].tolist() == [1, 3, 7]
 
 
+def test_a_threshold_of_zero_is_within_the_plot():
+    plt = pytest.importorskip("matplotlib.pyplot")
+    from skmhg.plot import WaveDisplay
+
+    report = sequential_sum([{"a": 900, "b": 100}] * 2, values={"a": 1, "b": -1})
+    display = WaveDisplay.from_report(report, threshold=0)
+    plt.close(display.figure_)
+    assert display.ax_.get_ylim()[0] < 0 < report["lower"].min()
+
+
 def test_one_tied_wave_of_y_and_n_is_read():
     assert sequential_sum([{"y": 10, "n": 10}], "y")["estimate"].item() == 0.5

@@ -107,7 +107,8 @@ class WaveDisplay:
         (self.ax_,) = axes_for(ax, 1, (6.5, 4))
         self.figure_: Any = self.ax_.figure
         ends = self.report[["estimate", "lower", "upper"]].to_numpy(float)
-        finite = np.append(ends[np.isfinite(ends)], self.threshold or ends[np.isfinite(ends)])
+        shown = np.append(ends, np.nan if self.threshold is None else self.threshold)
+        finite = shown[np.isfinite(shown)]
         low, high = finite.min(), finite.max()
         margin = 0.05 * (high - low) or 0.5
         limits = low - margin, high + margin
