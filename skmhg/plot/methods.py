@@ -1,10 +1,12 @@
 """Coverage and width, by method."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
+from matplotlib.axes import Axes
 
+from .._data.types import FrameLike, RowsLike
 from .._reading.frames import to_pandas
 from .._reading.validation import check_columns, check_fraction
 from ..evaluation.comparison import compare_methods
@@ -35,13 +37,17 @@ class MethodDisplay:
     ['wald', 'exact']
     """
 
-    def __init__(self, comparison: pd.DataFrame, *, confidence_level: float = 0.95) -> None:
+    def __init__(self, comparison: FrameLike, *, confidence_level: float = 0.95) -> None:
         self.comparison = comparison
         self.confidence_level = confidence_level
 
     @classmethod
     def from_comparison(
-        cls, comparison: pd.DataFrame, *, confidence_level: float = 0.95, ax: Any = None
+        cls,
+        comparison: FrameLike,
+        *,
+        confidence_level: float = 0.95,
+        ax: Sequence[Axes] | None = None,
     ) -> Self:
         """Plot a comparison.
 
@@ -58,7 +64,12 @@ class MethodDisplay:
 
     @classmethod
     def from_tables(
-        cls, X: Any, *, confidence_level: float = 0.95, ax: Any = None, **options: Any
+        cls,
+        X: RowsLike,
+        *,
+        confidence_level: float = 0.95,
+        ax: Sequence[Axes] | None = None,
+        **options: Any,
     ) -> Self:
         """Compare the methods on some tables, and plot the result.
 
@@ -76,7 +87,7 @@ class MethodDisplay:
         comparison = compare_methods(X, confidence_level=confidence_level, **options)
         return cls.from_comparison(comparison, confidence_level=confidence_level, ax=ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Sequence[Axes] | None = None) -> Self:
         """Draw on `ax`, which holds two Axes, or on a new figure."""
         comparison = to_pandas(self.comparison)
         check_columns(comparison, ["method", "table", "coverage", "width"], "The comparison")

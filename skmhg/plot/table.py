@@ -45,7 +45,7 @@ class TableDisplay:
     (2, 2)
     """
 
-    def __init__(self, report: pd.DataFrame) -> None:
+    def __init__(self, report: FrameLike) -> None:
         self.report = report
 
     @classmethod
