@@ -23,20 +23,20 @@ Ends = tuple[Array, Array]
 def score(counts: Array, sample: Array, quantile: float) -> Ends:
     """Invert the score test at a chi-squared `quantile` (Wilson, Goodman, Quesenberry–Hurst)."""
     half = quantile / 2
-    reach = np.sqrt((sample - counts) * counts * (quantile / sample) + half * half)
+    root = np.sqrt((sample - counts) * counts * (quantile / sample) + half * half)
     # In this order of operations, counts of 0 and of the whole sample give exactly 0 and 1.
     divisor = sample + quantile
-    return (counts + (half - reach)) / divisor, (counts + (half + reach)) / divisor
+    return (counts + (half - root)) / divisor, (counts + (half + root)) / divisor
 
 
 def wald(counts: Array, sample: Array, z: float, correction: float = 0) -> Ends:
     """Use the normal approximation, widened at each end by `correction` items."""
-    reach = z * np.sqrt((sample - counts) * counts / sample) + correction
-    return (counts - reach) / sample, (counts + reach) / sample
+    half_width = z * np.sqrt((sample - counts) * counts / sample) + correction
+    return (counts - half_width) / sample, (counts + half_width) / sample
 
 
 def fitzpatrick_scott(counts: Array, sample: Array, alpha: float) -> Ends:
     """Use one half-width for all cells, which holds for any number of them in large samples."""
     constant = max(-ndtri(alpha / 4) / 2, -ndtri(alpha / 6) * 2**0.5 / 3)
-    reach = constant * np.sqrt(sample)
-    return (counts - reach) / sample, (counts + reach) / sample
+    half_width = constant * np.sqrt(sample)
+    return (counts - half_width) / sample, (counts + half_width) / sample

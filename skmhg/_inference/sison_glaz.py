@@ -42,13 +42,13 @@ def _search(counts: Array, level: float) -> Array:
     """Widen the box, a block at a time, until each table's coverage passes the level."""
     n_tables, n_cells = counts.shape
     sample = total(counts)
-    # Past `reach`, a cell's Poisson has no mass left to add.
-    reach = np.where(counts > 0, np.floor(9 * np.sqrt(counts) + 25), 0)
-    above = np.minimum(reach, sample[:, None] - counts)
-    reach = np.maximum(above, np.minimum(reach, counts))
-    last = np.minimum(largest(reach), sample - 1)
+    # Further than `support` from its count, a cell's Poisson has no mass left to add.
+    support = np.where(counts > 0, np.floor(9 * np.sqrt(counts) + 25), 0)
+    above = np.minimum(support, sample[:, None] - counts)
+    support = np.maximum(above, np.minimum(support, counts))
+    last = np.minimum(largest(support), sample - 1)
     position, inverse = distinct(counts.ravel(), above.ravel())
-    count, above, reach = (a.ravel()[position] for a in (counts, above, reach))
+    count, above, support = (a.ravel()[position] for a in (counts, above, support))
     starts = np.arange(0, counts.size + 1, n_cells)
     members = csr_array((np.ones(counts.size), inverse, starts), (n_tables, len(count)))
 
@@ -88,11 +88,11 @@ def _search(counts: Array, level: float) -> Array:
             tables, members, settled = tables[going], members[going], settled[going]
         before = coverage[going, -1]
         # Counts whose Poissons are complete add the same cumulants from here on.
-        live = (reach > done) & (np.bincount(members.indices, minlength=len(count)) > 0)
+        live = (support > done) & (np.bincount(members.indices, minlength=len(count)) > 0)
         if not live.all():
             settled = settled + members @ np.where(live[:, None], 0, cumulants[..., -1])
             members, edges = members[:, live], edges[:, live]
-            count, above, reach, sums = (a[live] for a in (count, above, reach, sums))
+            count, above, support, sums = (a[live] for a in (count, above, support, sums))
 
 
 def _extend(

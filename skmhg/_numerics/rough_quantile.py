@@ -1,7 +1,7 @@
 """A starting value for inverting a hypergeometric tail in the number of marked items.
 
 As a function of the unsampled marked items, ``P(X <= count)`` is the upper tail of a
-beta-binomial. A stretched beta with the same three moments stands in for that.
+beta-binomial. A shifted and rescaled beta with the same three moments stands in for that.
 
 References
 ----------
@@ -23,9 +23,9 @@ class RoughQuantile:
         unsampled, both = cells[2] + cells[3], a + b
         inflation = 1 + both / np.maximum(unsampled, 1)
         shrinkage = np.maximum(4 * inflation / (inflation + 1) ** 2, 1 / np.minimum(a, b))
-        stretch = np.sqrt(inflation * (shrinkage * both + 1) / (both + 1))
+        rescaling = np.sqrt(inflation * (shrinkage * both + 1) / (both + 1))
         self.centre = (cells[3] * a - cells[2] * b) / both + 0.5
-        self.scale = unsampled * stretch * a * b / both
+        self.scale = unsampled * rescaling * a * b / both
         self.coefficients = _fisher_z_polynomial(2 * shrinkage * a, 2 * shrinkage * b)
 
     def __call__(self, level: Array) -> Array:

@@ -47,7 +47,7 @@ def find_column(names: list[Any], name: Any, parameter: str) -> int:
     )
 
 
-def _is_spoken_for(column: Any, named: list[Any]) -> bool:
+def _has_a_role(column: Any, named: list[Any]) -> bool:
     if is_cell_column(column) or parse_group_count(column) is not None:
         return True
     return any(_is_called(column, name) for name in named if isinstance(name, str))
@@ -63,14 +63,14 @@ def with_table_labels(rows: pd.DataFrame, named: list[Any]) -> pd.DataFrame:
     labels = [
         column
         for column in takewhile(lambda name: not is_cell_column(name), rows.columns)
-        if not _is_spoken_for(column, [*named, POPULATION_COLUMN])
+        if not _has_a_role(column, [*named, POPULATION_COLUMN])
         and column not in named
         and rows.dtypes[[column]].iloc[0].kind != "f"
     ]
     return labels_to_index(rows, labels) if labels else rows
 
 
-def without_bystanders(
+def without_unused_columns(
     rows: pd.DataFrame, population_size: Any, covariates: list[Any]
 ) -> tuple[pd.DataFrame, str | None]:
     """Set aside the columns that a report has no use for, and find that of the population sizes.
@@ -78,7 +78,7 @@ def without_bystanders(
     Text labels the tables. Numbers are dropped, unless they may be the missing population sizes.
     """
     rows = with_table_labels(rows, [population_size, *covariates])
-    others = [name for name in rows.columns.tolist() if not _is_spoken_for(name, covariates)]
+    others = [name for name in rows.columns.tolist() if not _has_a_role(name, covariates)]
     wanted = population_size if isinstance(population_size, str) else POPULATION_COLUMN
     column = None
     if isinstance(population_size, str) or any(_is_called(name, wanted) for name in others):

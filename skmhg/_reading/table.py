@@ -15,7 +15,7 @@ from .._data.table_design import TableDesign
 from .._data.tables import Tables
 from .._data.types import ByGroup, TableLike
 from .._numerics.arrays import total
-from .columns import holds_rows, without_bystanders
+from .columns import holds_rows, without_unused_columns
 from .crosstab import as_labelled, names_a_count, read_layout
 from .frames import is_numbered
 from .groups import match_groups, refuse_transposed, refuse_unordered
@@ -133,7 +133,7 @@ def _read_many(
 ) -> Tables:
     if isinstance(rows, pd.Series):
         rows = rows.to_frame().T.infer_objects()
-    rows, column = without_bystanders(rows, population_size, covariates)
+    rows, column = without_unused_columns(rows, population_size, covariates)
     tables = read_rows(rows, None, population_size if column is None else column, covariates)[1]
     refuse_total_table(tables.cells, tables.index)
     stated = tables.population
