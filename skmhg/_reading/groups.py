@@ -89,11 +89,7 @@ def match_groups(tables: Tables, given: Any, what: str) -> tuple[Tables, Array]:
         tables = _with_groups_of(tables, labels, what, typed=type(given) is dict)
         values = values[:, order_of(labels, tables.layout.groups, what)]
     layout = tables.layout
-    if values.shape[1:] != (layout.n_groups,):
-        raise ValueError(
-            f"{what} needs one value for each of the {layout.n_groups} groups, "
-            f"but has shape {values.shape[1:]}."
-        )
+    layout.by_group(values[0], what)  # Refuses any other number of values.
 
     def locate(table: int, group: int) -> str:
         where = f" of {tables.name(table)}" if len(tables) > 1 else ""
@@ -148,9 +144,8 @@ def _with_groups_of(tables: Tables, labels: Labels, what: str, typed: bool) -> T
     if known == offered:
         return tables
     check_table_labels(labels, what, typed)
-    if layout.group_labels is None:
-        if len(labels) != layout.n_groups:
-            return tables
+    unnamed = layout.group_labels is None or layout.groups == (SINGLE_GROUP,)
+    if unnamed and len(labels) == layout.n_groups:
         # value_counts sorts by frequency, while a table's rows are usually sorted by label.
         if not typed and labels != in_order(labels):
             raise ValueError(
@@ -158,9 +153,7 @@ def _with_groups_of(tables: Tables, labels: Labels, what: str, typed: bool) -> T
                 f"Label the table's rows, or pass {what} as a list in their order."
             )
         return replace(tables, layout=replace(layout, group_labels=labels))
-    if layout.groups == (SINGLE_GROUP,) and len(labels) == 1:
-        return replace(tables, layout=replace(layout, group_labels=labels))
-    if not known <= offered:
+    if layout.group_labels is None or not known <= offered:
         return tables
     unsampled = [label for label in labels if text(label) not in known]
     layout = Layout.from_labels((*layout.groups, *unsampled), layout.categories)
