@@ -77,14 +77,10 @@ def check_table_labels(labels: Sequence[Any], what: str, typed: bool = False) ->
 
     It is taken to have one if the labels were `typed` out, or if nothing else tells any apart.
     """
-    cased = typed or _differ_in_case_alone(labels)
+    first = str(labels[0]).casefold() if len(labels) else ""
+    cased = typed or all(isinstance(label, str) and label.casefold() == first for label in labels)
     spelling = _spelling if cased else _caseless_spelling
     _check_distinct(labels, spelling, what, " If they are two, rename one.")
-
-
-def _differ_in_case_alone(labels: Sequence[Any]) -> bool:
-    first = str(labels[0]).casefold() if len(labels) else ""
-    return all(isinstance(label, str) and label.casefold() == first for label in labels)
 
 
 def _check_distinct(

@@ -49,7 +49,8 @@ def refuse_named_total(counts: Array, axis: int, labels: Labels | None) -> None:
                     f"{show(label)} holds the totals of the others. {_ADVICE} "
                     "If that is a coincidence, rename it."
                 )
-            if axis == 2 and label != "All" and _exceeds_the_rest(counts, at):
+            never_less = axis == 2 and (2 * counts[:, :, at] >= counts.sum(axis=2)).all()
+            if never_less and label != "All" and counts.any():
                 raise ValueError(
                     f"{show(label)} seems to include the other categories, but each item must be "
                     "counted once. Subtract them from it, and rename it."
@@ -60,10 +61,6 @@ def refuse_total_table(counts: Array, index: pd.Index | None) -> None:
     """Refuse a table that is the sum of the others, along the first axis."""
     if index is not None and index.nlevels == 1 and index.dtype.kind == "O":
         refuse_named_total(counts, 0, tuple(index.tolist()))
-
-
-def _exceeds_the_rest(cells: Array, at: int) -> bool:
-    return bool(cells.any() and (2 * cells[:, :, at] >= cells.sum(axis=2)).all())
 
 
 def _is_total(counts: Array, axis: int, at: int) -> bool:

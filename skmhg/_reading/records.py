@@ -81,9 +81,6 @@ class Records:
             used = compress(labels, np.bincount(self.codes[column] + 1)[1:])
             check_labels((*used, *others), what, advice)
 
-    def n_filled(self, column: Any) -> int:
-        return int(np.count_nonzero(self.codes[column] >= 0))
-
     def _name(self, column: Any, row: int) -> str:
         return f"column {column!r} of {self._row} {show(self.frame.index[row])}"
 

@@ -195,7 +195,8 @@ class Tabulator(TransformerMixin, BaseEstimator):
             raise ValueError(f"{what} holds no label. Declare them with {parameter}=[...].")
         # Counted records, and a categorical's unused labels, may well have one record a label.
         itemised = self.count is None and not records.is_categorical(column) and not listed
-        refuse_identifiers(len(labels), records.n_filled(column) if itemised else 0, what)
+        n_filled = int(np.count_nonzero(records.codes[column] >= 0)) if itemised else 0
+        refuse_identifiers(len(labels), n_filled, what)
         sampled = set(map(text, labels))
         unsampled = tuple(label for label in listed if text(label) not in sampled)
         advice = f" If they are two, declare them with {parameter}=[...]."
