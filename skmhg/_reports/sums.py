@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -115,12 +115,14 @@ def estimate_sum(
     claim = check_claim(confidence_level, simultaneous, alternative)
     table = as_labelled(table)
     refuse_uncounted(table, cells, values)
-    tables = read_table(
-        table, population_size, group_counts, group_sizes, group_weights=group_weights
-    )
-    tables = read_unknown(tables, unknown).with_spare_labels(groups=True)
+    tables = _read(table, population_size, group_counts, group_sizes, group_weights, unknown)
     sums = read_bounded_sums(cells, values, tables.layout, bounds)
     return report_quantities(tables, tuple(sums), list(sums.values()), claim, per)
+
+
+def _read(table: Any, size: Any, counts: Any, sizes: Any, weights: Any, unknown: Any) -> Tables:
+    tables = read_table(table, size, counts, sizes, group_weights=weights)
+    return read_unknown(tables, unknown).with_spare_labels(groups=True)
 
 
 def estimate_totals(
@@ -190,10 +192,7 @@ def estimate_totals(
     1      1        53     702.0    642    742       22.0         100       False
     """
     claim = check_claim(confidence_level, simultaneous, alternative)
-    tables = read_table(
-        table, population_size, group_counts, group_sizes, group_weights=group_weights
-    )
-    tables = read_unknown(tables, unknown).with_spare_labels(groups=True)
+    tables = _read(table, population_size, group_counts, group_sizes, group_weights, unknown)
     layout, kind = tables.layout.listed, CategoryTotals
     labels = layout.categories
     if check_choice(by, "by", ("category", "group")) == "group":
@@ -333,9 +332,6 @@ def estimate_ratio(
     claim = check_claim(confidence_level, simultaneous, alternative)
     table = as_labelled(table)
     refuse_uncounted(table, numerator, denominator)
-    tables = read_table(
-        table, population_size, group_counts, group_sizes, group_weights=group_weights
-    )
-    tables = read_unknown(tables, unknown).with_spare_labels(groups=True)
+    tables = _read(table, population_size, group_counts, group_sizes, group_weights, unknown)
     ratios = read_ratios(numerator, denominator, tables.layout)
     return report_quantities(tables, tuple(ratios), list(ratios.values()), claim, per)
