@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from skmhg import Tabulator, sequential_sum
+from skmhg.plot import WaveDisplay
 
 RECORDS = pd.DataFrame(
     {"wave": [2, 2, 1, 1, 10, 10], "category": ["bad", "ok"] * 3, "n": [9, 41, 1, 19, 4, 96]}
@@ -76,12 +77,8 @@ def test_ordered_categories_give_the_order_of_waves(library):
 
 
 def test_a_threshold_of_zero_is_within_the_plot():
-    plt = pytest.importorskip("matplotlib.pyplot")
-    from skmhg.plot import WaveDisplay
-
     report = sequential_sum([{"a": 900, "b": 100}] * 2, values={"a": 1, "b": -1})
     display = WaveDisplay.from_report(report, threshold=0)
-    plt.close(display.figure_)
     assert display.ax_.get_ylim()[0] < 0 < report["lower"].min()
 
 
