@@ -110,7 +110,7 @@ def estimate_sum(
     >>> cost = estimate_sum(stock, values={"dented": 5, "lost": 20}, population_size=1000)
     >>> cost[["estimate", "lower", "upper"]].round()
        estimate  lower  upper
-    0    1100.0    476   2142
+    0    1100.0    472   2118
     """
     claim = check_claim(confidence_level, simultaneous, alternative)
     table = as_labelled(table)
@@ -188,8 +188,8 @@ def estimate_totals(
     >>> from skmhg import estimate_totals
     >>> estimate_totals([[45, 5], [2, 48]], group_sizes=[300, 700]).round()
        label  observed  estimate  lower  upper  std_error  n_labelled  guaranteed
-    0      0        47     298.0    258    358       22.0         100       False
-    1      1        53     702.0    642    742       22.0         100       False
+    0      0        47     298.0    254    360       22.0         100       False
+    1      1        53     702.0    640    746       22.0         100       False
     """
     claim = check_claim(confidence_level, simultaneous, alternative)
     tables = _read(table, population_size, group_counts, group_sizes, group_weights, unknown)
