@@ -36,8 +36,11 @@ class Records:
         self.frame, self.numeric = frame, numeric
         self.codes: dict[Any, Array] = {}
         self.labels: dict[Any, Labels] = {}
+        self._dtypes = {}
         for column in labelled:
-            self.codes[column], self.labels[column] = encode(frame[column], f"Column {column!r}")
+            values = frame[column]
+            self._dtypes[column] = values.dtype
+            self.codes[column], self.labels[column] = encode(values, f"Column {column!r}")
         # With a single column, a blank row cannot be told from a missing category.
         if labelled and frame.shape[1] > 1:
             self._drop_blank_rows(np.flatnonzero(self.codes[labelled[0]] < 0))
@@ -70,7 +73,7 @@ class Records:
                     raise ValueError(f"In {where}, the frame repeats the header. Drop that row.")
 
     def is_categorical(self, column: Any) -> bool:
-        return isinstance(self.frame[column].dtype, pd.CategoricalDtype)
+        return isinstance(self._dtypes[column], pd.CategoricalDtype)
 
     def check_spelling(self, column: Any, others: Labels = (), advice: str = "") -> None:
         """Refuse two spellings of one label, unless no record has one of them."""
@@ -133,7 +136,7 @@ class Records:
     def _index(self, column: Any) -> pd.Index:
         """Return a column's labels. Ordered categories stay ordered, as they may name waves."""
         index = as_index(self.labels[column]).rename(column)
-        ordered = getattr(self.frame[column].dtype, "ordered", False)
+        ordered = getattr(self._dtypes[column], "ordered", False)
         return pd.CategoricalIndex(index, index, ordered=True) if ordered else index
 
 
