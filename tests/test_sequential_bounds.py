@@ -256,6 +256,20 @@ def test_the_search_for_a_ratio_agrees_with_a_scan(seed):
     assert ((gap > -0.02) & (gap < 0.002)).all()
 
 
+@pytest.mark.parametrize("ratio", [0.05, 0.5, 0.95])
+def test_items_that_are_worth_nothing_have_the_penalty_that_others_would(ratio):
+    population = np.array([[80, 5, 2, 1], [20, 300, 900, 500]])
+    waves = simulate(population, [(8, 5, 2, 9)] * 4, n_runs=3)
+    tally = tally_of(waves, population.sum(axis=0), [[1, 0, 0, 0], [0] * 4], [1, 0])
+    history, quantities = History(tally), np.array([2, 0, 0, 1])
+    bets = place_bets(history, CLAIM, np.zeros(3))
+    values = (history.above - ratio * history.below)[:, :, quantities]
+    found, width = Capital(history, bets).log(values, quantities), bets.stakes.shape[-1]
+    assert history.entries.n_moving < width
+    vars(history)["entries"] = history.entries._replace(n_moving=width)
+    assert_allclose(found, Capital(history, bets).log(values, quantities), atol=1e-9)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_an_unwanted_end_is_the_one_that_is_certain(seed):
     waves, sizes, above, below = random_ratio(np.random.default_rng(seed))
@@ -383,7 +397,7 @@ def test_an_unlimited_population_is_the_limit_of_large_ones():
 def bets_up_to(tally, claim, wave):
     """Return the stakes up to a wave, and that wave's centre in each stratum."""
     capital = capital_of(tally, claim)
-    count, _, stratum = (array[wave, 0] for array in capital.history.entries)
+    count, _, stratum = (array[wave, 0] for array in capital.history.entries[:3])
     _, first = np.unique(stratum[count > 0], return_index=True)
     bets = capital.bets
     return bets.log_capital, bets.total[:, : wave + 1], bets.centres[:, wave, 0, first]

@@ -55,6 +55,7 @@ def estimate_tally(tally: Tally, claim: Claim) -> Estimates:
 
     The claim's threshold is then in the tally's own unit: a total of its items, or a ratio.
     """
+    _keep_freed_memory()
     if tally.waves is None:
         return _with_estimates(tally, *tally_bounds(tally, claim))
     return _over_waves(tally, claim, first=len(tally.waves) - 1)
@@ -62,7 +63,17 @@ def estimate_tally(tally: Tally, claim: Claim) -> Estimates:
 
 def estimate_each_wave(tally: Tally, claim: Claim) -> Estimates:
     """Return what `estimate_tally` gave after each wave, by wave and then by quantity."""
+    _keep_freed_memory()
     return _over_waves(tally, claim, first=0)
+
+
+def _keep_freed_memory() -> None:
+    """Free a large block, untouched, so that glibc keeps each batch's memory for the next.
+
+    It keeps twice the largest block freed so far (mallopt(3), M_MMAP_THRESHOLD). Asking the system
+    for that memory anew takes up to a third of a large audit's time.
+    """
+    np.empty(30 << 20, dtype=np.uint8)
 
 
 def _over_waves(tally: Tally, claim: Claim, first: int) -> Estimates:

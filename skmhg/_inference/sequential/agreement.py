@@ -13,6 +13,7 @@ from scipy.special import betaln
 from ..._data.tally import Tally
 from ..._numerics.arrays import Array, batches, sum_by
 from .factors import log_choose
+from .history import running
 
 _LEVEL = 1e-6
 # Where continuous values are cut, as parts of their range; skewed ones lie near an end.
@@ -49,7 +50,7 @@ def _log_evidence(tally: Tally) -> Array:
         below = [(tally.waves * (tally.numerator <= low + cut * span)).sum(axis=1) for cut in _CUTS]
         hits = np.stack(below, axis=1)
     else:
-        hits = tally.waves.cumsum(axis=1)[:, :-1]
+        hits = running(tally.waves[:, :-1].swapaxes(0, 1)).swapaxes(0, 1)
     k, n = np.broadcast_arrays(hits.sum(axis=0), drawn.sum(axis=0))
     # A stratum whose items all lie on one side of the cut is no evidence, and counts as none.
     cut, quantity, stratum = mixed = np.nonzero((k > 0) & (k < n))

@@ -18,7 +18,7 @@ from .bettors import (
     log_starting_capital,
     normal_distance,
 )
-from .factors import TINY, best_centre, stake_per_item
+from .factors import TINY, best_centre
 from .guess import Allocation, Guess, as_shares, believed_guess, learned_guess
 from .history import History, over_strata
 
@@ -106,17 +106,19 @@ class _Outlook:
         self.deviations = values - self.mean
         self.squares = guess.shares * self.deviations**2
         self.item_variance = self.squares.sum(axis=0) * self.history.uncertain
-        self.spread = np.where(guess.blind, _BLIND_VARIANCE * span**2, self.item_variance)
+        self.spread, fall = self.item_variance, abs(self.mean - self.least)
+        if guess.blind.any():
+            self.spread = np.where(guess.blind, _BLIND_VARIANCE * span**2, self.spread)
+            fall = np.where(guess.blind, span, fall)
 
-        variances = self.spread * allocation.this_wave
-        self.variance = over_strata(variances) * (allocation.n_wave > 0)
+        self.variance = over_strata(self.spread, allocation.this_wave) * (allocation.n_wave > 0)
         # What one low item takes from the estimate, on average over the strata that matter.
-        fall = np.where(guess.blind, span, abs(self.mean - self.least)) * allocation.item_weight
-        self.fall = over_strata(variances * fall) / np.maximum(self.variance, TINY)
+        falls = over_strata(self.spread * allocation.this_wave, fall * allocation.item_weight)
+        self.fall = falls / np.maximum(self.variance, TINY)
 
     def error(self, horizon: Array) -> Array:
         """Return the standard error of the total, given one of the allocation's weights."""
-        return np.sqrt(over_strata(self.spread * horizon))
+        return np.sqrt(over_strata(self.spread, horizon))
 
     def stakes(self, distances: Array, bold: Array | float = 0.0) -> Array:
         """Return each wave's stake that is best against a total lower by these `distances`."""
@@ -129,8 +131,8 @@ class _Outlook:
     def tilted(self, stakes: Array) -> Array:
         """Return the shares against which one bettor's `stakes` are the best."""
         history = self.history
-        (own,) = _since(stakes.cumsum(axis=1), history.last_draw) * (history.drawn > 0)
-        per_item = stake_per_item(own, history.drawn, history.left)
+        (own,) = _since(stakes.cumsum(axis=1), history.last_draw)
+        per_item = own * history.per_item
         centre = best_centre(self.least - self.mean, 0.0, self.item_variance, per_item)
         return as_shares(
             self.guess.shares / np.maximum(1 + per_item * (self.deviations - centre), 1e-9)
@@ -140,34 +142,22 @@ class _Outlook:
         """Return the stakes so far, and the centre and stake at each of the history's entries."""
         history, so_far = self.history, stakes.cumsum(axis=1)
         third = np.einsum("k...,k...", self.squares, self.deviations)
-        drawn, left, last, least, mean, variance, third = map(
-            history.at_entries,
-            (
-                history.drawn,
-                history.left,
-                history.last_draw,
-                self.least,
-                self.mean,
-                self.item_variance,
-                third,
-            ),
+        least, mean, variance, third = map(
+            history.at_entries, (self.least, self.mean, self.item_variance, third)
         )
         # The lower of two values that would have these three moments.
         skew = third / np.maximum(2 * variance, TINY)
         low = mean + skew - np.sqrt(variance + skew**2)
-        own = _since(so_far, last)
-        per_item = stake_per_item(own, drawn, left)
+        own = _since(so_far, history.entry_last_draw)
+        per_item = own * history.entry_per_item
         centres = best_centre(low, mean, variance, per_item)
         return so_far, np.minimum(centres, least + 1 / np.maximum(per_item, TINY)), own
 
 
-def _since(so_far: Array, wave: Array) -> Array:
-    """Return what stakes (bettors, waves, quantities) have gained since each `wave`, from 1."""
-    n_bettors, _, n_quantities = so_far.shape
-    from_zero = np.concatenate([0 * so_far[:, :1], so_far], axis=1).reshape(n_bettors, -1)
-    return so_far[..., None] - from_zero.take(
-        wave * n_quantities + np.arange(n_quantities)[:, None], axis=1
-    )
+def _since(so_far: Array, draws: Array) -> Array:
+    """Return what stakes (bettors, waves, quantities) have gained since some last `draws`."""
+    from_zero = np.concatenate([0 * so_far[:, :1], so_far], axis=1).reshape(len(so_far), -1)
+    return so_far[..., None] - from_zero.take(draws, axis=1)
 
 
 def _residuals(history: History, shares: Array) -> Array:
@@ -175,7 +165,7 @@ def _residuals(history: History, shares: Array) -> Array:
     above, below = history.above, history.below
     if below is None:
         return above
-    cells = history.earlier + shares * (history.left + history.drawn)
+    cells = history.earlier + shares * history.before
     top, bottom = (np.einsum("kwqs,kqs->wq", cells, side[:, 0]) for side in (above, below))
     return (
         above - np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)[..., None] * below

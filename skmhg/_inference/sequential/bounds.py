@@ -10,7 +10,7 @@ from ..._numerics.arrays import Array, batches
 from ..bounds import certain_bounds
 from .bets import place_bets
 from .capital import Capital, crossing
-from .history import History
+from .history import History, running
 from .one_count import ROUNDING, OneCount, lower_count
 from .ratios import COUNTS_AT_ONCE, lower_ratio
 
@@ -18,7 +18,7 @@ from .ratios import COUNTS_AT_ONCE, lower_ratio
 def tally_so_far(tally: Tally, first: int) -> Tally:
     """Tally the items up to each wave from position `first` on, by wave and then by quantity."""
     assert tally.waves is not None
-    counts = tally.waves.cumsum(axis=0)[first:]
+    counts = running(tally.waves)[first:]
     repeated = replace(tally, waves=None)[np.tile(np.arange(len(tally)), len(counts))]
     so_far = np.concatenate(counts, axis=1)
     drawn_later = repeated.sampled - so_far.sum(axis=0)

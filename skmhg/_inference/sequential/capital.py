@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from ..._numerics.arrays import Array, batches, sum_by, total
+from ..._numerics.arrays import Array, sum_by, total
 from .bets import Bets
-from .factors import TINY, log_centre_free, log_penalty, stake_per_item
+from .factors import TINY, log_centre_free, log_penalty
 from .history import History
 
-# Entries times bettors in one step; more would leave the processor's cache.
-_VALUES_AT_ONCE = 1 << 16
 _NEWTON_STEPS = 4
 
 
@@ -18,35 +16,47 @@ class Capital:
     def __init__(self, history: History, bets: Bets) -> None:
         self.history, self.bets = history, bets
         count = history.entries.counts
-        drawn, left, free = map(history.at_entries, (history.drawn, history.left, bets.centre_free))
+        drawn, left, self.free = map(
+            history.at_entries, (history.drawn, history.left, bets.centre_free)
+        )
         stakes = bets.stakes * (count > 0)
-        stakes[: bets.n_learners] *= ~free
-        self.per_item = stake_per_item(stakes, drawn, left) * (left > 0)
+        stakes[: bets.n_learners] *= ~self.free
+        self.per_item = stakes * (history.entry_per_item * (left > 0))
         self.weights = stakes * (count * (drawn + left) / np.maximum(drawn, 1))
-        self.free = free & (count > 0)
+        # An item that is worth nothing at any ratio has one penalty, until its centre must follow.
+        still = ..., slice(history.entries.n_moving, None)
+        penalties = log_penalty(0, bets.centres[still], self.per_item[still])
+        self.still_penalty = np.einsum("...e,...e", penalties, count[still])
+        self.still_stake = self.per_item[still].max(axis=-1, initial=0)
 
     def log(self, values: Array, quantities: Array) -> Array:
         """Return the log capital (bettors, waves, quantities) against a total of 0.
 
-        The `values` are those of these `quantities`, which may repeat. Against another total, the
-        result is less by that total times ``bets.total``.
+        The `values` are ``above`` or ``above - ratio × below`` of these `quantities`, which may
+        repeat. Against another total, the result is less by that total times ``bets.total``.
         """
         history, bets = self.history, self.bets
-        count, kind, stratum = (array[:, quantities] for array in history.entries)
+        count, kind, stratum = (array.take(quantities, axis=1) for array in history.entries[:3])
         own = np.arange(len(quantities))[:, None]
         least = history.least_value(values, quantities)[0]
-        floor = least[own, stratum]
-        excess = values[kind, 0, own, stratum] - floor
+        cell = own * least.shape[1] + stratum
+        floor, excess = least.take(cell), (values - least).take(kind * least.size + cell)
+        excess *= count > 0
         so_far = bets.total[..., quantities]
-        gains = np.empty_like(so_far)
-        for part in batches(len(quantities), self.weights[:, :, 0].size, _VALUES_AT_ONCE):
-            centres, per_item, weights = (
-                array.take(quantities[part], axis=2)
-                for array in (bets.centres, self.per_item, self.weights)
-            )
-            penalties = log_penalty(excess[:, part], centres - floor[:, part], per_item)
-            gains[..., part] = np.einsum("...e,...e", penalties, count[:, part])
-            gains[..., part] += np.einsum("...e,...e", weights, excess[:, part])
+
+        def penalty(of_bets: tuple, of_values: tuple) -> Array:
+            centres = bets.centres[of_bets] - floor[of_values]
+            each = log_penalty(excess[of_values], centres, self.per_item[of_bets])
+            return np.einsum("...e,...e", each, count[of_values])
+
+        moving, still = slice(history.entries.n_moving), slice(history.entries.n_moving, None)
+        gains = self.still_penalty[..., quantities]
+        # A centre follows only where an item's stake times its excess passes 1.
+        follows = self.still_stake[..., quantities] * excess[..., still].max(axis=-1, initial=0) > 1
+        bettor, wave, point = at = np.nonzero(follows)
+        gains[at] = penalty((bettor, wave, quantities[point], still), (wave, point, still))
+        gains += penalty((..., quantities, moving), (..., moving))
+        gains += np.einsum("...e,...e", self.weights.take(quantities, axis=2), excess)
         gains[: bets.n_learners] += self._centre_free(count, excess, stratum, quantities)
         seen = total(count * excess)
         least_total = total(history.sizes[quantities] * least) + seen.cumsum(axis=0)
@@ -58,12 +68,15 @@ class Capital:
         n_waves, n_quantities, _ = count.shape
         shape = self.bets.n_learners, n_waves, n_quantities
         # A stratum whose items are all worth the least has the estimate 1.
-        wave, own, entry = at = np.nonzero(self.free[:, quantities] & (excess > 0))
+        wave, own, entry = np.nonzero(self.free[:, quantities] & (excess > 0))
         if not len(wave):
             return np.zeros(shape)
-        # Gather each stratum's entries, which are adjacent, after one for its least value.
-        row = wave * n_quantities + own
-        _, first, cell = np.unique(row + 1j * stratum[at], return_index=True, return_inverse=True)
+        # Gather each stratum's entries after one for its least value.
+        key = (wave * n_quantities + own) * self.history.drawn.shape[-1] + stratum[wave, own, entry]
+        order = np.argsort(key, kind="stable")
+        wave, own, entry = at = wave[order], own[order], entry[order]
+        starts = np.diff(key[order], prepend=-1) > 0
+        first, cell = np.flatnonzero(starts), starts.cumsum() - 1
         rank = np.arange(len(cell)) - first[cell] + 1
         counts, excesses = np.zeros((2, rank.max() + 1, 1, len(first)))
         counts[rank, 0, cell], excesses[rank, 0, cell] = count[at], excess[at]
@@ -72,7 +85,8 @@ class Capital:
         counts[0] = self.history.drawn[where] - counts.sum(axis=0)
         stakes = self.bets.stakes[: shape[0], wave, quantities[own], entry]
         estimates = log_centre_free(counts, excesses, self.history.left[where], stakes)
-        return sum_by(row[first], estimates.T, n_waves * n_quantities).T.reshape(shape)
+        row = wave * n_quantities + own
+        return sum_by(row, estimates.T, n_waves * n_quantities).T.reshape(shape)
 
 
 def crossing(intercepts: Array, slopes: Array, level: float) -> Array:

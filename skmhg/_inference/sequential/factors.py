@@ -22,7 +22,7 @@ _QUADRATURE_ERROR = 1e-4
 TINY = 1e-100
 
 
-def stake_per_item(stake: Array, drawn: Array, left: Array) -> Array:
+def stake_per_item(stake: Array | float, drawn: Array, left: Array) -> Array:
     """Spread a stake on the total over `drawn` items, which leave `left` others behind."""
     return stake * ((left + (drawn + 1) / 2) / np.maximum(drawn, 1))
 
@@ -33,29 +33,38 @@ def best_centre(low: Array, mean: Array | float, variance: Array, per_item: Arra
     That is for items of two values, of which `low` is the lower, with this mean and variance.
     """
     fall = np.maximum(mean - low, TINY)
-    gap = 1 + per_item * (fall + variance / fall)
-    return low + 2 * fall / (gap + np.sqrt(np.maximum(gap * gap - 4 * per_item * fall, 0)))
+    span = fall + variance / fall
+    # The lesser root of a quadratic. The steps are taken in place, as the arrays are large.
+    gap = per_item * span
+    gap += 1
+    root = np.asarray(gap - 2 * fall / span)
+    root *= root
+    root += 4 * variance / span / span
+    gap += np.sqrt(root, out=root)
+    return low + 2 * fall / gap
 
 
-def log_penalty(excess: Array, centre: Array, per_item: Array) -> Array:
+def log_penalty(excess: Array | float, centre: Array, per_item: Array) -> Array:
     """Return ``log(1 + z) - z``, where ``z`` is an item's stake times its distance from a centre.
 
     The stake times the expansion estimate, plus this for each item, is the log of one estimate.
     The item's `excess` and the `centre` are measured from the least possible value.
     """
-
-    def penalty(z: Array) -> Array:
-        with np.errstate(divide="ignore"):
-            return np.log1p(np.maximum(z, -1)) - z
-
     z = per_item * (excess - centre)
     # A ratio's values fall as the search goes on, and the centre must stay within one stake of the
     # least of them. Taking the worse of the two centres keeps the result concave and monotone.
-    result, followed = penalty(z), per_item * excess - 1
-    for bettor in np.flatnonzero((followed > z).reshape(len(z), -1).any(axis=1)):
-        np.minimum(
-            result[bettor], penalty(np.maximum(z[bettor], followed[bettor])), out=result[bettor]
-        )
+    result, reach = _penalty(z), per_item * excess
+    if reach.max(initial=0) > 1:
+        reach -= 1
+        np.minimum(result, _penalty(np.maximum(z, reach, out=z)), out=result)
+    return result
+
+
+def _penalty(z: Array) -> Array:
+    result = np.maximum(z, -1)
+    with np.errstate(divide="ignore"):
+        np.log1p(result, out=result)
+    result -= z
     return result
 
 
@@ -115,8 +124,7 @@ def _unit_root(weights: Array, offsets: Array) -> Array:
 
 def log_choose(drawn: Array, left: Array) -> Array:
     """Return ``log C(drawn + left, drawn)``, accurately however large `left` is."""
-    entropy = drawn * np.log1p(left / np.maximum(drawn, 1)) + left * np.log1p(
-        drawn / np.maximum(left, 1)
-    )
+    entropy = drawn * np.log1p(left / np.maximum(drawn, 1))
+    entropy += left * np.log1p(drawn / np.maximum(left, 1))
     remainders = [factorial_remainder(each) for each in (drawn + left, drawn, left)]
     return entropy + remainders[0] - remainders[1] - remainders[2]

@@ -79,7 +79,7 @@ class Allocation:
         """A skipped stratum will have to catch up, so it counts as drawn at its rate so far."""
         drawn, left = self.history.drawn, self.history.left
         rate = np.where(drawn > 0, drawn, self.parts * np.maximum(self.n_wave, 1))
-        return left * (left + drawn) / rate
+        return left * self.history.before / rate
 
     @cached_property
     def item_weight(self) -> Array:

@@ -185,9 +185,9 @@ def _log_likelihood(marked: Array, size: Array, earlier: Array, new: Array) -> t
     feasible, certain = size - marked >= b, cells[3] < 0
     cells = np.maximum(cells, 0)
     rest = np.maximum(size - marked - b, 0)
-    log_point = (
-        log_choose(k, cells[2]) + log_choose(n - k, cells[3]) - log_choose(n, size - a - b - n)
-    )
+    # The ways to draw the new and the earlier items of both kinds, in one call for speed.
+    ways = log_choose(np.vstack([new, earlier])[:, None], np.array([*cells[2:], marked - a, rest]))
+    log_point, log_path = ways[0] + ways[1] - log_choose(n, size - a - b - n), ways[2] + ways[3]
     log_point[certain] = -np.inf
     # Sum away from the mean, where the terms shrink.
     high = cells[0] * cells[3] > cells[1] * cells[2]
@@ -195,7 +195,6 @@ def _log_likelihood(marked: Array, size: Array, earlier: Array, new: Array) -> t
     log_tail = np.where(
         high, log_point + np.log1p(outer), np.log1p(-np.exp(log_point) * outer * ~high)
     )
-    log_path = log_choose(a, marked - a) + log_choose(b, rest)
 
     hazard = np.exp(log_point - log_tail)
     fewer = (marked - a - k * hazard) / np.maximum(marked, 1) * (1 + b / (rest + 1))
