@@ -391,7 +391,7 @@ WAVES = BY_BAND * 0 + 1
         (ITEMS["true"], {"stratum_sizes": [10, 9000, 9000]}, "Stratum 0 has"),
         (ITEMS["true"], {"stratum_sizes": ITEMS["band"] + 9000}, "not one number"),
         (ITEMS["true"], {"stratum_weights": ITEMS["a"] + 1.0}, "sample_weight"),
-        (BY_BAND, {"waves": WAVES.fillna(0)}, "4,000 of the 4,000 rows were drawn"),
+        (BY_BAND, {"waves": WAVES.fillna(0)}, "None of the 3,800 items in the wave"),
         (BY_BAND, {"waves": WAVES.where(ITEMS.index > 500)}, "waves is missing for item"),
         (BY_BAND, {"waves": WAVES.map({1: "first"})}, "numbers or dates"),
         (BY_BAND, {"waves": WAVES, "population_size": np.inf}, "sizes must be known"),

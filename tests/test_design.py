@@ -19,7 +19,10 @@ from skmhg import (
     compare_classifiers,
     estimate,
     estimate_mean,
+    estimate_sum,
     rank_models,
+    sequential_ratio,
+    sequential_sum,
 )
 from skmhg.planning import choose_items
 
@@ -325,3 +328,53 @@ def test_a_design_says_how_in_words(design, words):
 def test_simultaneous_rows_share_the_level():
     joint = audit_classifier(TRUE, PREDICTED, simultaneous=True)
     assert_frame_equal(joint, audit_classifier(TRUE, PREDICTED, confidence_level=1 - 0.05 / 9))
+
+
+ROUND = [{"a": 80, "b": 120}]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: accuracy(TRUE, waves=1, threshold=100 * t),
+        lambda t: estimate_mean(TRUE > 0, waves=1, threshold=100 * t),
+        lambda t: sequential_sum(ROUND, "a", threshold=100 * t),
+        lambda t: sequential_sum(ROUND, "a", population_size=900, threshold=t + 450 * (t < 0.1)),
+        lambda t: sequential_ratio(ROUND, "a", ["a", "b"], threshold=100 * t),
+    ],
+)
+def test_a_threshold_in_another_unit_is_refused(call):
+    with pytest.raises(ValueError, match="State it in that unit"):
+        call(0.5)
+    assert "p_value" in call(0.005)
+
+
+def test_a_wave_that_is_not_inspected_yet_is_named():
+    plan = choose_items(PREDICTED, SCORE, 200, previous=PLAN, random_state=0)
+    with pytest.raises(ValueError, match="None of the 200 items"):
+        accuracy(LABELS, design=plan)
+
+
+def test_a_blank_line_in_a_sheet_needs_no_slice():
+    sheet = PLAN.assign(true=LABELS, side=PREDICTED)[CHOSEN].reset_index(drop=True)
+    expected, found = (
+        estimate_mean(rows["true"], bounds=(0, 1), by=rows["side"], design=rows)
+        for rows in (sheet, sheet.reindex(range(301)))
+    )
+    assert_frame_equal(found, expected)
+
+
+def test_a_total_of_small_weights_is_not_rounded():
+    report = estimate_mean(np.arange(300) < 200, sample_weight=np.full(300, 0.01), total=True)
+    assert_allclose(report[NUMBERS], [[2, 1.84, 2.16]], atol=0.02)
+
+
+def test_a_blank_among_booleans_is_missing():
+    expected = estimate_mean([True, False, None] * 9, drawn=True)
+    assert_frame_equal(estimate_mean([True, False, ""] * 9, drawn=True), expected)
+
+
+def test_the_tables_total_size_is_not_taken_for_each_ones():
+    rows = pd.DataFrame({"cell[all|a]": [40, 20], "cell[all|b]": [10, 30], "cast": [200, 3000]})
+    with pytest.raises(ValueError, match="population_size='cast'"):
+        estimate_sum(rows, "a", population_size=3200)

@@ -81,7 +81,7 @@ def test_equal_models_differ_by_cluster_only_if_the_clusters_are_ignored():
 @pytest.mark.parametrize("scores", [PASSED, SHARES])
 def test_a_census_knows_every_rank(scores):
     board = by_name(rank_models(scores, bounds=(0, 1), population_size=600))
-    assert (board[RANKS].T == rankdata(-scores.mean())).all(axis=None)
+    assert (rankdata(-scores.mean()) == board[RANKS].T).all(axis=None)
     assert board["guaranteed"].all()
 
 
@@ -114,6 +114,7 @@ def test_any_frame_and_ties():
         (SHARES.assign(c=SHARES["c"].where(SHARES.index != 7)), "'c' is missing for item 7"),
         (SHARES.assign(item=np.arange(600)), "model 'item'.*outside its bounds"),
         (SHARES.assign(item="q"), "'item'"),
+        ([SHARES["a"], SHARES["b"]], "a dict of them"),
         (SHARES["a"], "a column for each model"),
         (SHARES[["a"]], "2 to 1,000 models"),
         (SHARES[["a", "a"]], "more than once"),

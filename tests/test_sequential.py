@@ -328,7 +328,7 @@ def test_amounts_need_bounds_and_later_ones_change_no_earlier_row():
 @pytest.mark.parametrize("design", [{}, {"population_size": 1300}, {"group_weights": SIZES}])
 def test_the_p_value_is_small_just_where_the_bounds_exclude_the_threshold(design, alternative):
     options, unit = {"alternative": alternative, **design}, 1300 if design else 1
-    for threshold in -0.1, 0.3, 0.42, 0.5, 0.62, 0.8:
+    for threshold in 0, 0.3, 0.42, 0.5, 0.62, 0.8:
         for report, null in (
             (
                 sequential_sum(ROUNDS, "Ada", threshold=threshold * unit, **options),

@@ -61,7 +61,9 @@ def estimate_means(
         result = estimate(claim)
     else:
         result = estimate_gaps(sample, estimate, linear_part, reference, claim)
-    if total and not values.continuous and sample.item_unit == 1:
+    # Weights may be on any scale, so their total is no count.
+    is_count = sample.item_unit == 1 and (sample.counted or sample.unit_fraction is None)
+    if total and is_count and not values.continuous:
         result = replace(result, bounds=_whole(result.bounds))
     return result
 

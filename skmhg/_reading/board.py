@@ -21,6 +21,8 @@ def read_board(scores: Any, bounds: Any, design: Design) -> dict[Any, Measuremen
     frame = to_pandas(scores)
     if not isinstance(frame, pd.DataFrame | Mapping) and np.ndim(frame) != 2:
         raise ValueError("scores must have a row for each item and a column for each model.")
+    if isinstance(frame, list | tuple) and isinstance(to_pandas(frame[0]), pd.Series):
+        raise ValueError("scores is a list of Series. If each is a model's, pass a dict of them.")
     frame = pd.DataFrame(frame)
     if not 2 <= frame.shape[1] <= MOST_MODELS:
         raise ValueError(

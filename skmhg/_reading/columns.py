@@ -87,9 +87,12 @@ def without_unused_columns(
     if not others:
         return rows, column
     numbers = rows[others].select_dtypes("number")
-    if column is None and population_size is None:
+    if column is None:
         for name, values in numbers.items():
-            if ((values > 1) & (values % 1 == 0)).any() and (values.dropna() % 1 == 0).all():
+            # A number is each table's size, so their total in its place would be a mistake.
+            is_total = len(rows) > 1 and np.array_equal(population_size, values.sum())
+            whole = ((values > 1) & (values % 1 == 0)).any() and (values.dropna() % 1 == 0).all()
+            if whole and (population_size is None or is_total):
                 raise ValueError(
                     f"The rows have the column {show(name)} beside their counts. If it holds the "
                     f"tables' sizes, pass population_size={show(name)}; otherwise drop it."

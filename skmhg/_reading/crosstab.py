@@ -26,6 +26,11 @@ _NUMBER = re.compile(r"\s*\d[\d\s,.']*")
 def read_layout(table: Any, what: str) -> tuple[Layout, Array]:
     """Return a table's layout and its values, still unchecked, as groups × categories."""
     table = as_labelled(table)
+    if isinstance(table, list | tuple) and any(isinstance(entry, dict) for entry in table[:1]):
+        raise ValueError(
+            f"{what} is a list of tables. Add them up; pass waves to sequential_sum; or pass a "
+            "DataFrame with a row per group."
+        )
     values, groups, categories = split_labels(table)
     values = as_array(values, what)
     if values.ndim not in (1, 2) or not values.size:

@@ -67,8 +67,8 @@ class Design:
 
     See Also
     --------
-    skmhg.planning.choose_items : Its frame, or any rows of it that include the chosen ones, can be
-        passed as ``design`` too.
+    skmhg.planning.choose_items : Its frame, or any rows of it that include all the chosen ones,
+        can be passed as ``design`` too. For a part of the items use ``by``, never a filter.
 
     Examples
     --------
@@ -172,7 +172,7 @@ def read_design(
     else:
         given = {} if design is None else _read_plan(design, over_waves, keywords)
     if twice := given.keys() & keywords.keys():
-        raise ValueError(f"design already states {listing(sorted(twice))}; pass each only once.")
+        raise ValueError(f"design already states {listing(sorted(twice))}, so drop that keyword.")
     design = Design(**given, **keywords)
     if (aimed or design.planned_items) and design.waves is None:
         raise ValueError(

@@ -14,11 +14,13 @@ from .waves import rank_waves
 
 # With a larger share of the units drawn, the others may be mere gaps in a sample.
 _NEARLY_ALL = 0.9
+# Up to this size, a wave may have no label because none of its items could be inspected.
+_SMALL_WAVE = 10
 
 _UNSTATED = """\
 Only {n_labelled:,} of the {n_rows:,} rows are labelled, and nothing says how they were drawn. Pass
   stratified=False   if at random from all the rows;
-  stratified=True    if at random within each predicted class;
+  stratified=True    if at random within each predicted class of a classifier;
   design=plan        if by choose_items; or strata=, clusters=, sample_weight= (see skmhg.Design);
   drawn=True         if the rows are a test set, and the blank ones could not be inspected."""
 
@@ -44,6 +46,15 @@ def read_drawn(design: Design, items: ItemColumns, labelled: Array, wave: Array 
         refuse(
             labelled & ~is_drawn,
             lambda i: f"waves is missing for {items.item(i)}, which has a label. Fill it in.",
+        )
+        n_drawn, n_labelled = (np.bincount(wave[is_drawn], w) for w in (None, labelled[is_drawn]))
+        refuse(
+            (n_labelled == 0) & (n_drawn > _SMALL_WAVE),
+            lambda w: (
+                f"None of the {n_drawn[w]:,} items in the wave of "
+                f"{items.item(int((wave == w).argmax()))} has a label. Leave the wave missing for "
+                "items that were not drawn, and for a wave that is not inspected yet."
+            ),
         )
     if design.drawn is not None:
         is_drawn = _read_mask(design.drawn, items)

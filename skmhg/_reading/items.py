@@ -168,6 +168,8 @@ def _as_series(values: Any, what: str) -> pd.Series:
         return pd.Series(values, dtype=object)  # As floats, large integers would merge.
     if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
         values = values[:, 0]
+    if isinstance(values, dict):
+        raise ValueError(f"{what} must hold one entry per item. For counts, call estimate_sum.")
     if np.ndim(values) != 1:
         raise ValueError(
             f"{what} must hold one entry per item, but has shape {np.shape(values)}. Pass one "

@@ -121,7 +121,8 @@ def _kind_of(column: Any) -> str:
     if dtype is not None and dtype.kind in _KINDS:
         return _KINDS[dtype.kind]
     entries = np.asarray(column, dtype=object).ravel()
-    return _KINDS.get(pd.api.types.infer_dtype(entries[pd.notna(entries)]), "labels")
+    entries = entries[pd.notna(entries)]
+    return _KINDS.get(pd.api.types.infer_dtype(entries[entries != ""]), "labels")
 
 
 def _read_labels(y: Any, by: Any, design: Design, items: ItemColumns, proxy: Any) -> Measurements:

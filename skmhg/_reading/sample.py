@@ -56,7 +56,9 @@ def read_sample(
     rows = Items.of(len(items), stratum=stratum)
     slices = None
     if by is not None:
-        in_slice, slices = items.sorted_codes(by, "by", "Give such items a slice of their own.")
+        in_slice, slices = items.sorted_codes(
+            by, "by", "Every item needs a slice, known before it is drawn.", needed=stratum >= 0
+        )
         refuse_identifiers(len(slices), len(items), "by")
         rows = replace(rows, slice=in_slice)
     if design.clusters is not None:
@@ -137,7 +139,9 @@ def _read_strata(design: Design, items: ItemColumns, is_drawn: Array) -> Column:
     sized = design.stratum_sizes is not None or design.stratum_weights is not None
     if design.strata is None and not (design.stratified or sized):
         return np.broadcast_to(0, len(items)), ("all",)
-    if design.strata is None or isinstance(design.strata, str):
+    if isinstance(design.strata, str):
+        raise ValueError(f"strata must be a column itself, not the name {design.strata!r}.")
+    if design.strata is None:
         raise ValueError(
             "These items have no predicted class to serve as strata. Pass strata, with each "
             "item's stratum, or stratified=False for a plain random sample."

@@ -96,7 +96,7 @@ def refuse_uncounted(table: Any, *choices: Any) -> None:
     # A mask, or a value for every entry, shows that the entries are categories.
     if any(choice is not None and not _covers(choice, len(table)) for choice in choices):
         raise ValueError(
-            f"The table is {len(table):,} numbers without labels. If there is one for each item, "
+            f"The table is {len(table):,} entries in a bare list. If there is one for each item, "
             "call estimate_mean, or count them first. If they are the counts of that many "
             "categories, pass dict(enumerate(counts))."
         )

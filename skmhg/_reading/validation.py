@@ -1,6 +1,7 @@
 """Checks of counts and of parameters, with errors that name the culprit."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from numbers import Number, Real
 from typing import Any
 
@@ -172,6 +173,29 @@ def check_claim(
         check_flag(simultaneous, "simultaneous"),
         *_ENDS[check_choice(alternative, "alternative", _ENDS)],
     )
+
+
+def check_aim(claim: Claim, threshold: Any, planned_items: Any) -> Claim:
+    """Add what the bounds over waves are aimed at."""
+    if threshold is not None and not (is_number(threshold) and np.isfinite(threshold)):
+        raise ValueError(f"threshold must be a number, not {threshold!r}.")
+    if planned_items is not None:
+        planned_items = check_whole(planned_items, "planned_items", 1)
+    return replace(claim, threshold=threshold, planned_items=planned_items)
+
+
+def check_threshold(
+    threshold: float | None, least: float, most: float, whole: bool = False
+) -> None:
+    """Refuse a threshold in another unit than the result, which any sample would rule out."""
+    if threshold is None:
+        return
+    if not least <= threshold <= most or (whole and 0 < abs(threshold) < 1):
+        raise ValueError(
+            f"threshold is {threshold:g}, but the result is a {'count' if whole else 'number'} "
+            f"from {least:,.10g} to {most:,.10g}. State it in that unit: a share is not a "
+            "percentage, and a sum is per item unless the population's size is given."
+        )
 
 
 def check_names(value: Any, name: str) -> list[Any]:

@@ -48,7 +48,7 @@ def estimate(
         Categories that were not seen may be left out, as long as three or more are listed.
         Or a frame of many tables, one in each row, from `Tabulator` or `as_row`.
     population_size : int or str, optional
-        The number of items or, for many tables, the name of the column that holds it. Without
+        The number of items in each table, or the name of the column that holds it. Without
         it, `group_sizes` or `group_weights`, results are shares.
     group_counts : array-like, dict or Series, optional
         Further items of which only the group was seen.

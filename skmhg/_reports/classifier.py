@@ -17,7 +17,7 @@ from .._reading.confusion import read_confusion
 from .._reading.design import Design, read_design
 from .._reading.predictions import read_predictions
 from .._reading.sample import read_reference
-from .._reading.validation import check_choice, check_claim
+from .._reading.validation import check_choice, check_claim, check_threshold
 from .slices import for_each_row, read_claim, report_slices
 
 
@@ -321,6 +321,7 @@ def report_audit(
     audit: Audit, names: list[str], claim: Claim, reference: int | None = None
 ) -> pd.DataFrame:
     check_metrics(audit, names)
+    check_threshold(claim.threshold, 1 - audit.n_models, 1)
     labels = [audit.classes if REPORTED[name].scope == "class" else ("all",) for name in names]
     lengths, n_slices = list(map(len, labels)), audit.sample.n_slices - (reference is not None)
     claim = for_each_row(claim, n_slices * sum(lengths))

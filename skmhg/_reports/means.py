@@ -11,7 +11,7 @@ from .._inference.means import estimate_means
 from .._reading.design import Design, read_design
 from .._reading.measurements import read_measurements
 from .._reading.sample import read_reference
-from .._reading.validation import check_flag
+from .._reading.validation import check_flag, check_threshold
 from .slices import for_each_row, read_claim, report_slices
 
 
@@ -110,6 +110,17 @@ def estimate_mean(
         raise ValueError(
             "A total needs the population's size. Pass population_size, stratum_sizes, n_clusters "
             "or sample_weight."
+        )
+    if threshold is not None and denominator is None:
+        size = sample.sizes.sum() * sample.item_unit if total else 1
+        least, most = size * data.values.frame_ends[0].min(), size * data.values.frame_ends[0].max()
+        if total:  # A slice's total may be anything nearer to 0.
+            least, most = min(least, 0), max(most, 0)
+        check_threshold(
+            threshold,
+            least,
+            most,
+            whole=total and sample.item_unit == 1 and not data.values.continuous,
         )
     labels = data.labels or ("total" if total else "mean" if denominator is None else "ratio",)
     claim = for_each_row(claim, len(labels) * (sample.n_slices - (base is not None)))

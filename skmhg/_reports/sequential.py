@@ -10,12 +10,14 @@ import pandas as pd
 
 from .._data.claim import Claim
 from .._data.quantities import CellValues, item_unit, tally_tables
+from .._data.tables import Tables
 from .._data.tally import Tally
 from .._data.types import Alternative, ByGroup, Cells, FrameLike, TableLike, Values
+from .._inference.bounds import certain_bounds
 from .._inference.estimates import Estimates, estimate_each_wave
 from .._reading.quantities import read_bounded_sums, read_ratios
 from .._reading.table import refuse_uncounted
-from .._reading.validation import check_claim, check_whole, is_number
+from .._reading.validation import check_aim, check_claim, check_threshold
 from .._reading.waves import WaveTables, lists_all, read_wave_tables
 from .slices import for_each_row
 from .totals import estimate_quantities, report_rows
@@ -123,15 +125,13 @@ def sequential_sum(
     0     1    3200.0  -2719   8737         100
     1     2    4467.0    530   7544         300
     """
-    claim = _aimed(
+    claim = check_aim(
         check_claim(confidence_level, simultaneous, alternative), threshold, planned_items
     )
     design = population_size, group_sizes, group_weights
     waves = read_wave_tables(tables, *design, expected, unknown, lists_all(values))
     if isinstance(tables, list | tuple | np.ndarray):
         refuse_uncounted(tables[0], cells, values)
-    if threshold is not None:
-        claim = replace(claim, threshold=threshold / item_unit(waves.so_far))
     return _report(waves, read_bounded_sums(cells, values, waves.so_far.layout, bounds), claim)
 
 
@@ -217,24 +217,19 @@ def sequential_ratio(
     1     2      0.93   0.81   0.99
     2     3      0.92   0.83   0.98
     """
-    claim = _aimed(
+    claim = check_aim(
         check_claim(confidence_level, simultaneous, alternative), threshold, planned_items
     )
     waves = read_wave_tables(tables, population_size, group_sizes, group_weights, expected, unknown)
     return _report(waves, read_ratios(numerator, denominator, waves.so_far.layout), claim)
 
 
-def _aimed(claim: Claim, threshold: Any, planned_items: Any) -> Claim:
-    if threshold is not None and not (is_number(threshold) and np.isfinite(threshold)):
-        raise ValueError(f"threshold must be a number, not {threshold!r}.")
-    if planned_items is not None:
-        planned_items = check_whole(planned_items, "planned_items", 1)
-    return replace(claim, threshold=threshold, planned_items=planned_items, informed=True)
-
-
 def _report(waves: WaveTables, named: dict[Any, CellValues], claim: Claim) -> pd.DataFrame:
     tables, claim = waves.so_far, for_each_row(claim, len(named))
     assert tables.index is not None
+    if claim.threshold is not None:
+        claim = replace(claim, threshold=_threshold_in_items(claim.threshold, tables, named))
+    claim = replace(claim, informed=True)
     guess = None if waves.expected is None else np.broadcast_to(waves.expected, tables.cells.shape)
 
     def estimate(so_far: Tally) -> Estimates:
@@ -253,3 +248,17 @@ def _report(waves: WaveTables, named: dict[Any, CellValues], claim: Claim) -> pd
         Estimates.join(result for result, _ in results)[order],
         np.concatenate([observed for _, observed in results])[order],
     )
+
+
+def _threshold_in_items(threshold: float, tables: Tables, named: dict[Any, CellValues]) -> float:
+    """Check that some quantity could be the threshold, and put it in the unit of a tally."""
+    tallies = [tally_tables(each, tables[-1:]) for each in named.values()]
+    undrawn = (replace(t, counts=0 * t.counts, unsampled=t.unsampled + t.sampled) for t in tallies)
+    ends = np.concatenate(list(map(certain_bounds, undrawn)))
+    is_sum = tallies[0].denominator is None
+    unit = item_unit(tables) if is_sum else 1.0
+    whole = (
+        is_sum and unit == 1 and not any(t.continuous or (t.numerator % 1).any() for t in tallies)
+    )
+    check_threshold(threshold, ends.min() * unit, ends.max() * unit, whole)
+    return threshold / unit

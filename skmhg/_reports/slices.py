@@ -11,7 +11,7 @@ from .._data.layout import as_index
 from .._data.sample import Sample
 from .._inference.estimates import Estimates
 from .._reading.design import Design
-from .._reading.validation import check_claim, is_number
+from .._reading.validation import check_aim, check_claim
 from .report import build_report
 
 
@@ -19,12 +19,9 @@ def read_claim(
     level: Any, simultaneous: Any, alternative: Any, threshold: Any, design: Design, reference: Any
 ) -> Claim:
     """Validate what the intervals are to promise, and what they are aimed at."""
-    if threshold is not None and not (is_number(threshold) and np.isfinite(threshold)):
-        raise ValueError(f"threshold must be a number, not {threshold!r}.")
     if threshold is not None and reference is not None:
         raise ValueError("A gap to a reference takes no threshold; compare its bounds with yours.")
-    claim = check_claim(level, simultaneous, alternative)
-    return replace(claim, threshold=threshold, planned_items=design.planned_items)
+    return check_aim(check_claim(level, simultaneous, alternative), threshold, design.planned_items)
 
 
 def for_each_row(claim: Claim, n_rows: int) -> Claim:

@@ -64,7 +64,7 @@ def estimate_sum(
         Needed where the categories are themselves amounts, unless they are whole numbers without
         a gap, as ratings are.
     population_size : int or str, optional
-        The number of items or, for many tables, the name of the column that holds it. Without
+        The number of items in each table, or the name of the column that holds it. Without
         it, `group_sizes` or `group_weights`, the population is unlimited and results are per item.
     group_counts : array-like, dict or Series, optional
         Further items of which only the group was seen.
@@ -149,7 +149,7 @@ def estimate_totals(
     by : {"category", "group"}, default="category"
         Which totals.
     population_size : int or str, optional
-        The number of items or, for many tables, the name of the column that holds it. Without
+        The number of items in each table, or the name of the column that holds it. Without
         it, `group_sizes` or `group_weights`, the population is unlimited and results are per item.
     group_counts : array-like, dict or Series, optional
         Further items of which only the group was seen.
@@ -286,7 +286,7 @@ def estimate_ratio(
         The cells, or their values, below the line: one choice for all ratios, or a dict with the
         same names.
     population_size : int or str, optional
-        The number of items or, for many tables, the name of the column that holds it. Without
+        The number of items in each table, or the name of the column that holds it. Without
         it, `group_sizes` or `group_weights`, the population is unlimited and results are per item.
     group_counts : array-like, dict or Series, optional
         Further items of which only the group was seen.
