@@ -12,6 +12,11 @@ from .._numerics.arrays import Array, largest, normalize, total
 _FEW_STRATA = 32
 
 
+def over_kinds(weights: Array, values: Array) -> Array:
+    """Add up their products over the first axis."""
+    return np.einsum("k...,k...", weights, values)
+
+
 @dataclass(frozen=True)
 class Tally:
     """What every kind of bound on a sum or a ratio starts from.
@@ -114,6 +119,8 @@ class Tally:
     @cached_property
     def _barred(self) -> Array:
         """Minus infinity for the kinds that are impossible in a stratum that has others."""
+        if self.possible.all():
+            return np.zeros((len(self.possible), 1, 1))
         return np.where(self.possible | ~self._has_kinds, 0.0, -np.inf)
 
     def spread(self, values: Array) -> Array:
@@ -122,11 +129,11 @@ class Tally:
 
     def observed(self, values: Array) -> Array:
         """Return the sample's own total of `values`, for each quantity."""
-        return total((self.counts * values).sum(axis=0))
+        return total(over_kinds(self.counts, values))
 
     def means(self, values: Array) -> Array:
         """Return the mean of `values` in each stratum's sample, or 0 without one."""
-        return (self.counts * values).sum(axis=0) / np.where(self.sampled > 0, self.sampled, 1)
+        return over_kinds(self.counts, values) / np.where(self.sampled > 0, self.sampled, 1)
 
     def most(self, values: Array) -> Array:
         """Return the largest total of `values` that the population can have."""

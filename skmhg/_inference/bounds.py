@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.claim import Claim
 from .._data.tally import Tally
-from .._numerics.arrays import CACHE_SIZE, Array, batches
+from .._numerics.arrays import Array
 from .approximate import upper_bound
 from .one_count import one_count_bounds
 from .ratios import fieller_bounds, ratio_range
@@ -61,12 +61,8 @@ def _approximate_bounds(tally: Tally, claim: Claim, certain: Array) -> Array:
 
 
 def _sum_bounds(tally: Tally, claim: Claim) -> Array:
-    ends = np.full((2, len(tally)), np.inf)
-    # In parts that stay in the cache, and both ends at once, since each call has a fixed cost.
-    for some in batches(len(tally), tally.counts[:, 0].size, CACHE_SIZE):
-        signed = (tally[some] if some.stop - some.start < len(tally) else tally).by_end(claim.ends)
-        found = upper_bound(signed, signed.numerator, claim)
-        ends[list(claim.ends), some] = found.reshape(claim.n_tails, -1)
+    ends, signed = np.full((2, len(tally)), np.inf), tally.by_end(claim.ends)
+    ends[list(claim.ends)] = upper_bound(signed, signed.numerator, claim).reshape(claim.n_tails, -1)
     if not tally.continuous and (tally.numerator == np.floor(tally.numerator)).all():
         ends = np.floor(ends)
     return ends.T * [-1, 1]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.tally import Tally
+from .._data.tally import Tally, over_kinds
 from .._numerics.arrays import Array, total
 
 # Keeps 0/0 at 0; far below any count, and its square does not underflow.
@@ -51,12 +51,13 @@ def within_strata(tally: Tally, residuals: Array, gap: Array, spread: Array) -> 
     """
     variance, scale = _urn(tally.counts, residuals, tally.sampled, tally.stands_for)
     if (pair := tally.sampled == 2).any():
-        upward = _upward_share(tally, pair, np.add(*variance), gap, spread)[:, None]
-        variance = np.where(pair, np.array([upward, 1 - upward]) * np.add(*variance), variance)
+        both = np.add(*variance)
+        upward = _upward_share(tally, pair, both, gap, spread)[:, None]
+        np.multiply([upward, 1 - upward], both, out=variance, where=pair)
     if (single := (tally.sampled == 1) & (tally.expanded > 0) & (spread > 0)).any():
-        collapsed = _collapsed_variance(tally, single, gap, spread)
-        variance = np.where(single, collapsed, variance)
-        scale = np.where(single, np.sqrt(collapsed), scale)
+        at = np.nonzero(single)
+        collapsed = _collapsed_variance(tally, at, gap, spread)
+        variance[:, at[0], at[1]], scale[:, at[0], at[1]] = collapsed, np.sqrt(collapsed)
     return Parts(variance, scale)
 
 
@@ -81,12 +82,14 @@ def _urn(counts: Array, residuals: Array, sampled: Array, others: Array) -> Part
     above = np.maximum(residuals, 0)
     below = above - residuals
     up, down = counts * above * above, counts * below
-    squares = np.array([up.sum(axis=0), np.einsum("k...,k...->...", down, below)])
-    step = np.array([np.einsum("k...,k...->...", up, above), squares[1]])
-    step[0] /= squares[0] + TINY
-    step[1] /= down.sum(axis=0) + TINY
+    squares, step = np.empty((2, 2, *up.shape[1:]))
+    squares[0], squares[1] = up.sum(axis=0), over_kinds(down, below)
+    step[0] = over_kinds(up, above) / (squares[0] + TINY)
+    step[1] = squares[1] / (down.sum(axis=0) + TINY)
     jackknife = sampled / np.maximum(sampled - 1, 1)
-    return Parts(others * (1 + others) * jackknife * squares, (others + 0.5) * jackknife * step)
+    squares *= others * (1 + others) * jackknife
+    step *= (others + 0.5) * jackknife
+    return Parts(squares, step)
 
 
 def _upward_share(tally: Tally, pair: Array, variance: Array, gap: Array, spread: Array) -> Array:
@@ -101,7 +104,7 @@ def _upward_share(tally: Tally, pair: Array, variance: Array, gap: Array, spread
     return np.clip(both_gaps / (total(weight * gap * spread) + TINY), 0, 1)
 
 
-def _collapsed_variance(tally: Tally, single: Array, gap: Array, spread: Array) -> Array:
+def _collapsed_variance(tally: Tally, at: tuple[Array, ...], gap: Array, spread: Array) -> Array:
     """One unit shows no spread, so take its residual from the other strata's mean.
 
     That overstates the variance (collapsed strata: Cochran 1977, section 5A.12). Strata differ in
@@ -109,10 +112,11 @@ def _collapsed_variance(tally: Tally, single: Array, gap: Array, spread: Array) 
     chance, so each part also gets the most that one of these strata can vary: a quarter of the
     squared range, shared among them.
     """
-    size = np.where((tally.sampled > 0) & (spread > 0), tally.sampled + tally.expanded, 0)
-    place = np.clip(gap / (spread + TINY), 0, 1)
-    others = total(size)[:, None] - size
-    average = (total(size * place)[:, None] - size * place) / np.maximum(others, 1)
-    residual = np.where(others > 0, average * spread - gap, 0)
-    shared = 0.25 / np.maximum(single.sum(axis=1, keepdims=True), 1)
-    return (np.maximum([residual, -residual], 0) ** 2 + shared * spread**2) * size**2
+    sizes = (tally.sampled + tally.expanded) * ((tally.sampled > 0) & (spread > 0))
+    places = sizes * np.clip(gap / (spread + TINY), 0, 1)
+    quantity, size = at[0], sizes[at]
+    others = total(sizes)[quantity] - size
+    average = (total(places)[quantity] - places[at]) / np.maximum(others, 1)
+    residual = np.where(others > 0, average * spread[at] - gap[at], 0)
+    shared = 0.25 * spread[at] ** 2 / np.bincount(quantity)[quantity]
+    return (np.maximum([residual, -residual], 0) ** 2 + shared) * size**2

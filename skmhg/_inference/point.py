@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._data.tally import Tally
+from .._data.tally import Tally, over_kinds
 from .._numerics.arrays import Array, total
 from .cumulants import between_strata, within_strata
 
@@ -98,4 +98,4 @@ def _stratum_means(tally: Tally, values: Array) -> Array:
     guess = tally.possible if tally.guess is None else tally.guess
     counts = np.where(tally.sampled > 0, tally.counts, guess)
     weight = counts.sum(axis=0)
-    return (counts * values).sum(axis=0) / np.where(weight > 0, weight, 1)
+    return over_kinds(counts, values) / np.where(weight > 0, weight, 1)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.claim import Claim
+from ..._data.tally import over_kinds
 from ..._numerics.arrays import Array, total
 from .bettors import (
     BELIEVED_PARTS,
@@ -102,7 +103,7 @@ class _Outlook:
     def __init__(self, allocation: Allocation, guess: Guess, values: Array, span: Array) -> None:
         self.history, self.guess = allocation.history, guess
         self.least = self.history.least_value(values)
-        self.mean = np.einsum("k...,k...", guess.shares, values)
+        self.mean = over_kinds(guess.shares, values)
         self.deviations = values - self.mean
         self.squares = guess.shares * self.deviations**2
         self.item_variance = self.squares.sum(axis=0) * self.history.uncertain
@@ -141,7 +142,7 @@ class _Outlook:
     def bets(self, stakes: Array) -> tuple[Array, Array, Array]:
         """Return the stakes so far, and the centre and stake at each of the history's entries."""
         history, so_far = self.history, stakes.cumsum(axis=1)
-        third = np.einsum("k...,k...", self.squares, self.deviations)
+        third = over_kinds(self.squares, self.deviations)
         least, mean, variance, third = map(
             history.at_entries, (self.least, self.mean, self.item_variance, third)
         )
