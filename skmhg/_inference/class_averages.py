@@ -138,15 +138,15 @@ class ClassAverage:
             left = distances - moves.sum(axis=(2, 4), keepdims=True) * (not self._metric.weighted)
             evenly = divide(left, self._size.sum(axis=(0, 2), keepdims=True))
             worth = worth - moves * self._growth - evenly
-        values = class_values(self._audit, worth, worth + ends * self._if_unseen)
+        is_difference = self._audit.n_models == 2 and not self._metric.weighted
+        unseen = worth + ends * self._if_unseen if is_difference else None
+        values = class_values(self._audit, worth, unseen)
         correction = ends.reshape(-1, 1) * self._jackknife.correction
         return replace(values, drawn=values.drawn + correction)
 
     @cached_property
     def _if_unseen(self) -> Array:
         """What to add to the influence of an unseen item on a difference; see `inside`."""
-        if self._audit.n_models == 1 or self._metric.weighted:
-            return np.zeros(1)
         n_labelled = self._metric.sides(class_totals(self._audit, 1.0))[1]
         moved = (self._ratios - inside(self._ratios, n_labelled)) * self._growth
         return self._signs * self._weights * moved

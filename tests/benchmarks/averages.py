@@ -104,7 +104,7 @@ def truth_of(family, items):
 def samples(family, items, rng):
     """Yield the columns and the keywords of one sample after another."""
     columns = {name: items[name].to_numpy() for name in items}
-    strata = {"by class": columns["a"], "by band": columns["band"]}.get(family.design)
+    strata = {"by class": columns["a"], "by band": columns.get("band")}.get(family.design)
     members = list(
         items.groupby(np.zeros(len(items)) if strata is None else strata).indices.values()
     )

@@ -84,8 +84,8 @@ def every_setting(folder, n_draws=N_DRAWS, names=NAMES, seed=2027):
     )
 
 
-def report(folder):
-    results = every_setting(folder)
+def report(folder, n_draws=N_DRAWS):
+    results = every_setting(folder, n_draws)
     header(
         "metric",
         "mean coverage",
@@ -100,7 +100,7 @@ def report(folder):
         ours, theirs = pooled.T.to_numpy()
         widths = part["width"].median(), part["bootstrap width"].median()
         row(metric, ours.mean(), ours.min(), widths[0], theirs.mean(), theirs.min(), widths[1])
-    low = results["coverage"] < 0.94 - 2 * (0.94 * 0.06 / N_DRAWS) ** 0.5
+    low = results["coverage"] < 0.94 - 2 * (0.94 * 0.06 / n_draws) ** 0.5
     print(f"\n{low.sum()} of {len(results)} settings lie 2 standard errors below 0.94.")
     speed(scored(folder, "imdb"))
 
