@@ -15,7 +15,8 @@ from skmhg.planning import choose_items, draw_sample, labels_for_width, plan_aud
 from skmhg.plot import BudgetDisplay, IntervalDisplay, TableDisplay, ThresholdDisplay
 
 images, digits = load_digits(return_X_y=True)
-scores = cross_val_predict(LogisticRegression(C=10), images / 16, digits, method="predict_proba")
+model = LogisticRegression(max_iter=1000)
+scores = cross_val_predict(model, images / 5, digits, method="predict_proba")
 predicted = scores.argmax(axis=1)
 
 # Plan: the F1 averaged over the digits, to within ±0.02.

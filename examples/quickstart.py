@@ -10,7 +10,8 @@ from skmhg import audit_classifier
 from skmhg.planning import choose_items, labels_for_width
 
 images, digits = load_digits(return_X_y=True)
-scores = cross_val_predict(LogisticRegression(C=10), images / 16, digits, method="predict_proba")
+model = LogisticRegression(max_iter=1000)
+scores = cross_val_predict(model, images / 5, digits, method="predict_proba")
 predicted = scores.argmax(axis=1)
 
 # Choose 300 items and label them. The data set's own labels stand in for that work.

@@ -19,7 +19,9 @@ OVERALL = ["accuracy", "balanced_accuracy", "precision_macro", "recall_macro", "
 def scikit_learn(true, predicted, weights=None):
     """Return the metrics in the order of PER_CLASS and OVERALL."""
     options = {"sample_weight": weights}
-    *scores, support = metrics.precision_recall_fscore_support(true, predicted, **options)
+    *scores, support = metrics.precision_recall_fscore_support(
+        true, predicted, average=None, **options
+    )
     negatives = metrics.multilabel_confusion_matrix(true, predicted, **options)[:, 0]
     overall = metrics.accuracy_score, metrics.balanced_accuracy_score
     return np.hstack(

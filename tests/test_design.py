@@ -364,9 +364,52 @@ def test_a_blank_line_in_a_sheet_needs_no_slice():
     assert_frame_equal(found, expected)
 
 
-def test_a_total_of_small_weights_is_not_rounded():
-    report = estimate_mean(np.arange(300) < 200, sample_weight=np.full(300, 0.01), total=True)
-    assert_allclose(report[NUMBERS], [[2, 1.84, 2.16]], atol=0.02)
+def test_a_total_of_small_weights_is_not_rounded_and_probabilities_are_refused():
+    found, weight = np.arange(300) < 200, np.full(300, 0.01)
+    with pytest.raises(ValueError, match="not that probability"):
+        estimate_mean(found, sample_weight=weight, total=True)
+    weight[-1] = 1
+    report = estimate_mean(found, sample_weight=weight, total=True)
+    assert 0 < report["lower"].item() % 1 < 1
+
+
+@pytest.mark.parametrize("design", [{"population_size": 1000}, {"sample_weight": [10] * 100}])
+def test_a_slices_blanks_count_in_its_own_total(design):
+    options = {"by": ["a"] * 50 + ["b"] * 50, "drawn": True, "total": True, **design}
+    assert_allclose(estimate_mean([True] * 60 + [None] * 40, **options)["estimate"], 500)
+    assert_allclose(estimate_mean([True] * 50 + [None] * 50, **options)["estimate"], [500, np.nan])
+    gap = estimate_mean([True] * 60 + [None] * 40, reference="a", **options)
+    assert gap["lower"].item() < -400 < gap["estimate"].item() == pytest.approx(0, abs=1e-6)
+
+
+def test_a_blank_counts_at_its_own_size():
+    book = np.geomspace(10, 10_000, 100)
+    found = np.where(book < 12, np.nan, 0.9 * book)
+    report = estimate_mean(
+        found, bounds=(0, book), sample_weight=1e5 / book, drawn=True, total=True
+    )
+    assert report["estimate"].item() == pytest.approx(0.9 * 100 * 1e5)
+
+
+@pytest.mark.parametrize("total", [False, True])
+def test_weights_that_are_mostly_in_blank_strata_give_no_estimate(total):
+    design = {"strata": [0] * 50 + [1] * 50, "sample_weight": [10] * 50 + [100] * 50, "drawn": True}
+    report = estimate_mean([5.0] * 50 + [None] * 50, bounds=(4, 6), total=total, **design)
+    assert report["estimate"].isna().all()
+    assert report["lower"].item() > 3 * (5500 if total else 1)
+
+
+def test_a_stated_size_shows_that_clusters_were_inspected_in_part():
+    found, tile = np.random.default_rng(1).random(300) < 0.3, np.arange(300) // 10
+    report = estimate_mean(found, clusters=tile, n_clusters=31, population_size=15_500)
+    unlimited = estimate_mean(found, clusters=tile)
+    assert_allclose(report[[*NUMBERS, "std_error"]], unlimited[[*NUMBERS, "std_error"]], rtol=0.02)
+
+
+def test_regions_that_are_merely_numbered_are_refused():
+    rows = pd.DataFrame({"cell[all|a]": [4, 2], "cell[all|b]": [1, 3]}, pd.Index([1, 0], name="id"))
+    with pytest.raises(ValueError, match="set_index"):
+        estimate_sum(rows, "a", population_size=50, per=pd.Series(["north", "south"]))
 
 
 def test_a_blank_among_booleans_is_missing():

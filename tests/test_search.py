@@ -15,7 +15,7 @@ def test_random_settings_keep_their_level(start):
 
 
 def test_the_search_notices_bounds_that_are_too_tight(monkeypatch):
-    margin = approximate._margin
-    monkeypatch.setattr(approximate, "_margin", lambda *arguments: margin(*arguments) / 10)
+    quantile = approximate._quantile
+    monkeypatch.setattr(approximate, "_quantile", lambda *arguments: quantile(*arguments) / 10)
     results = pd.concat(search.try_setting(seed, 12) for seed in range(8))
     assert search.chance_of_so_many(results).min() < 1e-4

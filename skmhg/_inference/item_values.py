@@ -10,13 +10,14 @@ from .._data.breakdown import Case
 from .._data.claim import Claim
 from .._data.item_values import ItemValues, extreme_end
 from .._data.limits import MAX_POPULATION
-from .._data.sample import Items, Sample, add_by, take
+from .._data.sample import UNKNOWN, Items, Sample, add_by, take
 from .._data.tally import Tally
 from .._data.units import pool_clusters
 from .._data.value_breakdowns import break_down
-from .._numerics.arrays import Array, batches
+from .._numerics.arrays import Array, batches, divide, total
 from .bounds import cut_to
 from .estimates import Estimates, estimate_tally
+from .point import estimated_total
 from .post_strata import tally_parts
 from .unknown import allow_for_unknown
 
@@ -47,8 +48,38 @@ def estimate_values(sample: Sample, values: ItemValues, claim: Claim) -> Estimat
         # No range is known for a cluster, so a tally that seems certain has seen nothing.
         bounds = np.where(result.guaranteed[:, None], [-np.inf, np.inf], result.bounds)
         result = replace(result, bounds=bounds, guaranteed=np.zeros_like(result.guaranteed))
+    if sample.has_unknown:
+        result = replace(result, estimate=_with_imputed(result.estimate, sample, values))
     result = replace(result, n_labelled=_as_rows(n_labelled, values))
     return within(result, certain_range(sample, values), claim)
+
+
+def _with_imputed(estimate: Array, sample: Sample, values: ItemValues) -> Array:
+    """Count the items that were not inspected in their own slice's total, at their own size.
+
+    Each lies as far up its range as the inspected items of its slice and stratum do, or else those
+    of its slice. An estimate is NaN if most of its weight is of the latter kind.
+    """
+    drawn, shape = sample.drawn, (sample.n_slices, len(sample.sizes))
+    cell, known = drawn.slice * shape[1] + drawn.stratum, drawn.true != UNKNOWN
+
+    def by_cell(amounts: Array) -> Array:
+        sums = add_by(cell, amounts * drawn.count * drawn.weight, shape[0] * shape[1])
+        return sums.reshape(*sums.shape[:-1], *shape)
+
+    weight, is_blind = by_cell(np.ones(1)), by_cell(known) == 0
+    if not values.is_ratio:
+        low, high = values.drawn_ends[0].min(axis=0), values.drawn_ends[0].max(axis=0)
+        found, room = (by_cell(known * (top - low)) for top in (values.drawn[0], high))
+        in_slice = divide(total(found), total(room))[..., None]
+        place = np.where(room > 0, divide(found, room), in_slice).reshape(len(found), -1)
+        filled = np.where(known, values.drawn, low + place[:, cell] * (high - low))
+        everyone = replace(sample, drawn=replace(drawn, true=0 * drawn.true))
+        tallies = tally_values(everyone, replace(values, drawn=filled, continuous=True))
+        totals = np.concatenate([estimated_total(tally, tally.numerator) for tally in tallies])
+        estimate = np.where(np.isnan(estimate), np.nan, totals)
+    unfounded = 2 * total(weight * is_blind) > total(weight)
+    return np.where(_as_rows(unfounded[None], values), np.nan, estimate)
 
 
 def over_cases(

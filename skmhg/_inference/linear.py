@@ -55,12 +55,14 @@ def estimate_gaps(
     linear_part: Callable[[Array], ItemValues],
     reference: int,
     claim: Claim,
+    add_intervals: bool = False,
 ) -> Estimates:
     """Return each other slice's quantities less those of the `reference`.
 
     `estimate` gives every slice's own rows, and `linear_part` their linear parts near given
     estimates. Each of the two terms is scaled up by the factor by which its own interval is longer
-    than its linear part's. Over waves, they share the error rate and their intervals are added.
+    than its linear part's, unless one asks to `add_intervals`. Over waves they are added too, and
+    share the error rate.
     """
     if sample.n_waves:
         claim = replace(claim, alpha=claim.alpha / 2)
@@ -76,7 +78,7 @@ def estimate_gaps(
     with np.errstate(invalid="ignore"):  # Both ratios may be infinite.
         gap, summed = term.estimate - base.estimate, term.bounds - base.bounds[:, ::-1]
     linear, joint = linear_part(own.estimate), summed.copy()
-    for end in () if sample.n_waves else claim.ends:
+    for end in () if sample.n_waves or add_intervals else claim.ends:
         signed = linear.scaled(sample, signs)
         bound = np.where(is_reference, opposite.bounds[:, 1 - end], own.bounds[:, end])
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -60,7 +60,9 @@ def estimate_means(
     if reference is None:
         result = estimate(claim)
     else:
-        result = estimate_gaps(sample, estimate, linear_part, reference, claim)
+        # A total counts its imputed items, of which the linear part knows nothing.
+        imputed = sample.has_unknown and not values.is_ratio
+        result = estimate_gaps(sample, estimate, linear_part, reference, claim, imputed)
     # Weights may be on any scale, so their total is no count.
     is_count = sample.item_unit == 1 and (sample.counted or sample.unit_fraction is None)
     if total and is_count and not values.continuous:

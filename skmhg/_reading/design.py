@@ -55,8 +55,8 @@ class Design:
         Each item's cluster, read within its stratum, if clusters were drawn and then all or a
         random part of their items. The rows are the sample alone or, if partly labelled, all items.
     n_clusters : int, dict or Series, optional
-        The number of clusters in the population, or in each stratum, when the rows are those of the
-        drawn clusters.
+        The number of clusters in the population, or in each stratum, when the rows are *all* the
+        items of the drawn clusters. For a part of each, pass `sample_weight` in its place.
     sample_weight : array-like of shape (n_items,), optional
         Each item's 1 / probability of being drawn. There is no finite-population correction.
     drawn : array-like of bool or True, optional
@@ -104,6 +104,10 @@ class Design:
                 "or drop the strata and pass the number of items as population_size."
             )
         size = self.population_size
+        if np.iterable(size):
+            raise ValueError(
+                "population_size is one number. For each stratum's, pass stratum_sizes."
+            )
         if size is not None and not (is_number(size) and size == np.inf):
             check_whole(size, "population_size, unless it is np.inf,")
             for name in given.keys() & {"stratum_weights", "sample_weight"}:
@@ -163,7 +167,8 @@ def read_design(
     if unknown := [name for name in keywords if name not in _KEYWORDS]:
         raise TypeError(
             f"Got an unexpected keyword argument {unknown[0]!r}. Those that state the design are "
-            f"{', '.join(_KEYWORDS)}."
+            f"{', '.join(_KEYWORDS)}. Averages and classes are chosen by name, as in "
+            "metrics='f1_macro', and each class has its own row."
         )
     keywords = {name: value for name, value in keywords.items() if value is not None}
     over_waves = aimed or "planned_items" in keywords
@@ -189,6 +194,8 @@ def _read_plan(plan: Any, over_waves: bool, keywords: dict[str, Any]) -> dict[st
         raise TypeError(
             f"design must be a Design or the frame from choose_items, not {type(plan).__name__}."
         )
+    if "sample_weight" in frame and "wave" not in frame:
+        raise ValueError("design is no plan from choose_items. Pass its column as sample_weight.")
     check_columns(frame, ["stratum", "wave"], "design, if it is a plan from choose_items,")
     # Only pandas has an index to match by.
     columns = {

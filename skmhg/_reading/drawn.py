@@ -100,8 +100,9 @@ def refuse_unclear_rows(design: Design, rows: Items, is_drawn: Array, has_strata
     if has_strata and (2 * n_drawn > n_rows if size is None else n_drawn == n_rows != size):
         raise ValueError(
             f"{n_drawn:,} of the {n_rows:,} rows were drawn, so the sizes of the strata are "
-            f"unknown. Pass {whole}. If they are the sample alone, pass stratum_sizes, "
-            "stratum_weights or n_clusters, or choose_items' frame as design."
+            "unknown. If they are the sample alone, pass stratum_sizes, stratum_weights or "
+            "n_clusters, or choose_items' frame as design. If some were not drawn, give drawn a "
+            f"boolean for each row. Only pass {whole}."
         )
     if size is not None:
         return

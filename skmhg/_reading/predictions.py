@@ -86,8 +86,8 @@ def read_model(items: ItemColumns, values: Any, name: str) -> Column:
     refuse(
         codes < 0,
         lambda i: (
-            f"{name} is missing for {items.item(i)}. Every item needs a prediction; drop blank "
-            "rows first."
+            f"{name} is missing for {items.item(i)}. Every item needs a prediction. The true "
+            "labels come first, and may have blanks; drop rows that are wholly blank."
         ),
     )
     refuse_identifiers(len(labels), len(codes), name)

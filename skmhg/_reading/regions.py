@@ -43,6 +43,12 @@ def read_regions(per: Any, tables: Tables) -> tuple[Array, dict[Any, pd.Index]]:
 
 def _mapped(per: Any, tables: Tables, index: pd.Index) -> tuple[Array, dict[Any, pd.Index]]:
     regions = pd.Series(per)
+    numbered = isinstance(per, pd.Series) and per.index.equals(pd.RangeIndex(len(per)))
+    if numbered and per.index.name is None and index.name is not None:
+        raise ValueError(
+            f"per is a Series whose index is merely 0, 1, 2, ..., and the tables go by "
+            f"{show(index.name)}. Index it by that, as in frame.set_index({show(index.name)})[...]."
+        )
     check_labels(regions.index.tolist(), "per", exact=True)
     at = positions(index, regions.index)
     refuse(at < 0, lambda t: f"per gives no region to {tables.name(t)}.")

@@ -123,6 +123,9 @@ def with_cluster_weights(
         expansion, fraction = expansion * sizes / implied, 0 * fraction
     elif (fraction == 1).all():
         return _as_census(sample, implied)
+    elif not sample.listed and sample.counted:
+        # Whole clusters would add up to about the stated sizes, so these were inspected in part.
+        fraction = np.where(2 * implied < sizes, 0, fraction)
     weight = take(expansion, drawn.stratum)
     if in_part.any():
         weight = weight * (length / inspected.clip(1))[drawn.cluster]

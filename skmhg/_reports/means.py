@@ -111,6 +111,11 @@ def estimate_mean(
             "A total needs the population's size. Pass population_size, stratum_sizes, n_clusters "
             "or sample_weight."
         )
+    if total and stated.sample_weight is not None and sample.drawn.weight.max() < 1:
+        raise ValueError(
+            "Every sample_weight is below 1, so they give no total. Each is 1 / the probability of "
+            "being drawn, not that probability."
+        )
     if threshold is not None and denominator is None:
         size = sample.sizes.sum() * sample.item_unit if total else 1
         least, most = size * data.values.frame_ends[0].min(), size * data.values.frame_ends[0].max()
