@@ -317,14 +317,14 @@ def speed():
         ours = seconds(call)
         row(name, duration(ours), times(peer / ours) if peer else "")
 
-    header("2,000 labels in ten waves", "time")
+    header("2,000 labels in ten waves", "stratified by class", "at random")
     for n_classes, report, n_models in (100, audit_classifier, 1), (20, compare_classifiers, 2):
         true, wave = rng.integers(n_classes, size=10**5), rng.permutation(10**5) // 200 + 1.0
         errors = rng.integers(n_classes, size=(n_models, 10**5))
         models = np.where(rng.random(errors.shape) < 0.8, true, errors)
         true, wave = np.where(wave <= 10, [true, wave], np.nan)
-        call = partial(report, true, *models, waves=wave, stratified=True)
-        row(f"{report.__name__}, {n_classes} classes", duration(seconds(call)))
+        calls = (partial(report, true, *models, waves=wave, stratified=s) for s in (True, False))
+        row(f"{report.__name__}, {n_classes} classes", *(duration(seconds(c)) for c in calls))
 
     header("waves", "strata", "sequential_sum", "sequential_ratio")
     for n_waves, n_strata in (20, 10), (200, 10), (2000, 10), (20, 100), (20, 1000):

@@ -30,6 +30,8 @@ from .history import History
 # capital on later ones.
 _MULTIPLES = 2.0 ** np.array([20, 0, -1, -2, -3.3, -5, -8])
 _CAPITAL = np.array([0.075, 0.17, 0.45, 0.2, 0.075, 0.023, 0.007])
+# The search starts this many times as far from the estimate as one bettor could rule out.
+_USUAL_DISTANCE = 1.2
 # Totals that differ by this part of their range are taken to be equal.
 ROUNDING = 1e-12
 
@@ -119,12 +121,13 @@ def lower_count(count: OneCount, claim: Claim, threshold: Array) -> tuple[Array,
     needed, distance = -np.log(claim.tail_level(1)), normal_distance(claim)
     likely = size * (seen[0] + 0.5) / (n_seen + 1)
     error = size / n_seen * spread(n_seen, likely, size)
+    part = np.exp(-_USUAL_DISTANCE * distance * error / likely)
     ruled_out = last_positive(
         lambda marked, at: log_evidence(marked, at) - needed,
         np.minimum(seen[0] - 1, most),  # Fewer than were seen are ruled out for certain.
-        most,
-        likely / (1 + distance * error / likely),
-        error / distance,
+        np.where(seen[0] > 0, most, np.minimum(most, -1)),  # And without one seen, no more are.
+        part * likely,
+        part * error / distance,
     )
     evidence = np.full(len(size), -np.inf)
     if claim.threshold is not None:
