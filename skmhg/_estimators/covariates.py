@@ -24,20 +24,22 @@ def without_unused_covariates(X: Any, population_size: Any, covariates: Any) -> 
     names = check_names(covariates, "covariates")
     rows = with_table_labels(rows, [population_size, *names])
     columns = rows.columns.tolist()
-    cells = list(filter(is_cell_column, columns))
-    if not cells and covariates is None:
+    first_cell = next(filter(is_cell_column, columns), None)
+    if first_cell is None and covariates is None:
         return rows
-    group_counts = [name for name in columns if parse_group_count(name) is not None]
-    used = {*cells, *group_counts, POPULATION_COLUMN}
-    used |= {columns[find_column(columns, name, "covariates")] for name in names}
+    used = {
+        POPULATION_COLUMN,
+        *(columns[find_column(columns, name, "covariates")] for name in names),
+    }
     if isinstance(population_size, str):
         used.add(columns[find_column(columns, population_size, "population_size")])
-    others = [name for name in columns if name not in used]
+    # Tabulator's names end in a bracket. Its rows may have a million, so the reader checks them.
+    others = [name for name in columns if str(name)[-1:] != "]" and name not in used]
     if not others:
         return rows
     numbers = rows[others].select_dtypes(["number", "bool"])
 
-    if not cells:
+    if first_cell is None:
         fractions = (numbers.select_dtypes("floating") % 1 > 0).any()
         if fractions.any():
             raise ValueError(
@@ -46,7 +48,9 @@ def without_unused_covariates(X: Any, population_size: Any, covariates: Any) -> 
                 "unused, name each column of counts as Tabulator does, such as 'cell[all|yes]'."
             )
         return rows
-    one_group = parse_cell(cells[0])[0] == parse_cell(cells[-1])[0]
+    last_cell = next(filter(is_cell_column, reversed(columns)))
+    one_group = parse_cell(first_cell)[0] == parse_cell(last_cell)[0]
+    group_counts = any(parse_group_count(name) is not None for name in reversed(columns))
     if covariates is None and (population_size is None or not (group_counts or one_group)):
         numbers = numbers.select_dtypes(exclude="integer")
     return rows.drop(columns=numbers.columns)

@@ -133,9 +133,10 @@ def table_calls(data):
     yield "estimate_ratio", partial(skmhg.estimate_ratio, table, ("c0", "c0"), (..., "c0"), **known)
     yield "audit_table", partial(skmhg.audit_table, table, data.sizes)
     y_true = data.records["category"].where(data.records.index % 3 == 0)
+    by_class = {"stratified": True, "labels": range(max(data.shape))}
     yield (
         "audit_classifier",
-        partial(skmhg.audit_classifier, y_true, data.records["group"], stratified=True),
+        partial(skmhg.audit_classifier, y_true, data.records["group"], **by_class),
     )
     design = evaluation.SamplingDesign(data.sample_size)
     fixed = skmhg.XOnlyBayes(prior="uniform", concentration=5)
