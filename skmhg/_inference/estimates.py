@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -67,8 +68,9 @@ def estimate_each_wave(tally: Tally, claim: Claim) -> Estimates:
     return _over_waves(tally, claim, first=0)
 
 
+@cache
 def _keep_freed_memory() -> None:
-    """Free a large block, untouched, so that glibc keeps each batch's memory for the next.
+    """Free a large block once, untouched, so that glibc keeps a batch's memory for the next.
 
     It keeps twice the largest block freed so far (mallopt(3), M_MMAP_THRESHOLD). Asking the system
     for that memory anew takes up to a third of a large audit's time.
