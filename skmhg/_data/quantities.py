@@ -92,7 +92,10 @@ class CellValues:
         numerator, denominator = self.values
         if len(numerator) <= 2:
             return self
-        columns, alike = np.unique(self.kind, axis=1, return_inverse=True)
+        # As one string of bytes each, the columns sort far faster.
+        as_bytes = np.ascontiguousarray(self.kind.T, dtype=">i8").view(f"V{8 * len(self.kind)}")
+        _, first, alike = np.unique(as_bytes, return_index=True, return_inverse=True)
+        columns = self.kind[:, first]
         if len(numerator) <= columns.shape[1]:
             return self
         values = numerator[columns.T, 0], None if denominator is None else denominator[columns.T, 0]

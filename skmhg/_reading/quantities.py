@@ -179,7 +179,7 @@ def _read_values(values: Any, layout: Layout) -> Array:
         given[:, : listed.n_categories] = as_array(values, "values")
     else:
         given = layout.by_cell(values, "values")
-    if given.dtype.kind not in "iufb":
+    if given.dtype.kind not in "iufb" and set(map(type, given.flat)) - {int, float, np.float64}:
         refuse(
             ~np.vectorize(lambda v: _is_amount(v) or isinstance(v, bool | np.bool_))(given),
             lambda *at: f"values is {given[at]!r} for {layout.name_cell(*at)}, not a number.",

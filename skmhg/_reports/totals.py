@@ -80,7 +80,7 @@ def report_rows(
 
 def _is_whole(sums: Quantities) -> bool:
     continuous = isinstance(sums, CellValues) and sums.continuous
-    return not continuous and bool((sums.values[0] % 1 == 0).all())
+    return not continuous and bool((sums.values[0] == np.floor(sums.values[0])).all())
 
 
 def estimate_quantities(

@@ -43,9 +43,8 @@ def lengths(folder):
         lower, upper = board[["lower", "upper"]].to_numpy().T
         overlap = ((lower[:, None] <= upper) & (lower <= upper[:, None])).sum(axis=1) - 1
         ratios = ours.mean() / overlap.mean(), ours.median() / np.median(overlap)
-        print(
-            f"| {name} | {ours.mean():.1f} | {overlap.mean():.1f} | {ratios[0]:.2f} | {ratios[1]:.2f} |"
-        )
+        figures = (f"{each:.2f}" for each in (ours.mean(), overlap.mean(), *ratios))
+        print(f"| {name} | {' | '.join(figures)} |")
 
 
 def speed():

@@ -288,9 +288,11 @@ def chance_of_so_many(results):
     )
 
 
-def long_search(seeds=range(10_000, 10_400), n_draws=60, n_again=12):
+def long_search():
     """Try many settings briefly, and the worst of them again at length on fresh draws."""
-    results = pd.concat([try_setting(seed, n_draws) for seed in seeds], ignore_index=True)
+    results = pd.concat(
+        [try_setting(seed, 50) for seed in range(10_000, 10_500)], ignore_index=True
+    )
     results["nominal"] = results["draws"] * (1 - results["level"])
     # Each setting counts once, however many classes it has.
     columns = ["missed", "missed if guaranteed", "nominal"]
@@ -298,7 +300,7 @@ def long_search(seeds=range(10_000, 10_400), n_draws=60, n_again=12):
     for key in ("level", "question", "view", "design"):
         sums = settings.groupby(key).sum()
         print(sums[columns[:2]].div(sums["nominal"], axis=0).round(2), end="\n\n")
-    worst = results.iloc[chance_of_so_many(results).argsort()].drop_duplicates("seed")[:n_again]
+    worst = results.iloc[chance_of_so_many(results).argsort()].drop_duplicates("seed")[:12]
     again = pd.concat(
         try_setting(seed, 600, draws_seed=1).query(f"row == {row}")
         for seed, row in zip(worst["seed"], worst["row"], strict=True)
