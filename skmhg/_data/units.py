@@ -136,7 +136,9 @@ class _Extremes:
         totals, residuals = units.totals(adverse), residual(adverse, at)
         # The large units decide the bound, and the items that can move it: for the upper bound on
         # recall, those predicted positive. So each counts by its residual, or else by its range.
-        own_size = abs(residuals) + _TIE_BREAK * abs(residuals[1] - residuals[0])
+        # An item that stays on the near side of a ratio even at its adverse end cannot move it.
+        reach = abs(residuals) if len(ends) == 1 else np.maximum(_SIGNS[..., 0] * residuals, 0)
+        own_size = reach + _TIE_BREAK * abs(residuals[1] - residuals[0])
         size = units.totals(own_size)
         large = divide(units.by_cell(size * totals), units.by_cell(size))
         one_item = units.by_cell(units.totals(own_size**2, power=2))

@@ -131,6 +131,11 @@ class ClassAverage:
         """See `Expansion`. A term takes its share of the variance, but no more than it can move."""
         ends, distances = ends.reshape(-1, 1, 1, 1, 1), distances[:, None, None, :, None]
         worth = ends * self._influence
+        if self._metric.weighted:
+            # A class seen only as false positives has no weight and a ratio of 0, so no slope.
+            # Its true positives raise both at once, by no more than if that ratio were 1.
+            rises = (ends * self._signs > 0) & (self._weights == 0) & (self._growth[FP] > 0)
+            worth[:, TP] += divide(rises[:, 0], self._size)
         if distances.any():
             room = np.where(ends * self._signs > 0, 1 - self._ratios, self._ratios)
             moves = np.minimum(distances * self._shares(ends), room * self._weights)

@@ -41,17 +41,22 @@ def estimate_values(sample: Sample, values: ItemValues, claim: Claim) -> Estimat
     sample, values = pool_clusters(sample, values)
 
     def estimate(case: Case | None) -> Estimates:
-        return Estimates.join(estimate_tally(t, claim) for t in tally_values(sample, values, case))
+        own = Estimates.join(estimate_tally(t, claim) for t in tally_values(sample, values, case))
+        if sample.unit_fraction is None:
+            return own
+        # No range is known for a cluster, so a tally that seems certain has seen nothing. Nor has
+        # one that leaves no room within the certain range.
+        blind = own.guaranteed | (own.bounds[:, 0] >= certain[:, 1])
+        blind |= own.bounds[:, 1] <= certain[:, 0]
+        bounds = np.where(blind[:, None], [-np.inf, np.inf], own.bounds)
+        return replace(own, bounds=bounds, guaranteed=np.zeros_like(own.guaranteed))
 
+    certain = certain_range(sample, values)
     result = over_cases(estimate, sample, values.drawn_ends[0])
-    if sample.unit_fraction is not None:
-        # No range is known for a cluster, so a tally that seems certain has seen nothing.
-        bounds = np.where(result.guaranteed[:, None], [-np.inf, np.inf], result.bounds)
-        result = replace(result, bounds=bounds, guaranteed=np.zeros_like(result.guaranteed))
     if sample.has_unknown:
         result = replace(result, estimate=_with_imputed(result.estimate, sample, values))
     result = replace(result, n_labelled=_as_rows(n_labelled, values))
-    return within(result, certain_range(sample, values), claim)
+    return within(result, certain, claim)
 
 
 def _with_imputed(estimate: Array, sample: Sample, values: ItemValues) -> Array:
@@ -179,11 +184,8 @@ def _uncounted_limit(sample: Sample, values: ItemValues, sign: int) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
         own = sign * ends[0] / (ends[1] if values.is_ratio else 0.0)
     most = np.fmax.reduce(own, axis=(0, -1), initial=-np.inf)[:, None]
-    return (
-        sign
-        * (np.where(most > -np.inf, most, 0 if len(ends) == 1 else np.inf))
-        * np.ones(sample.n_slices)
-    )
+    undefined = values.is_ratio and sign > 0  # 0/0 may be any share, and a sum of zeros is 0.
+    return sign * np.where(most > -np.inf, most, undefined) * np.ones(sample.n_slices)
 
 
 def _quotient(totals: Array, otherwise: Array | float) -> Array:

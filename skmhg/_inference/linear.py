@@ -82,13 +82,15 @@ def estimate_gaps(
         signed = linear.scaled(sample, signs)
         bound = np.where(is_reference, opposite.bounds[:, 1 - end], own.bounds[:, end])
         with np.errstate(divide="ignore", invalid="ignore"):
-            factor = abs(bound - own.estimate) / margin(sample, signed, claim, end)
+            length = abs(bound - own.estimate)
+            factor = length / margin(sample, signed, claim, end)
         # A term whose linear part cannot move has nothing to scale, and adds its own interval.
-        rigid = np.where(np.isinf(factor), abs(bound - own.estimate), 0).reshape(rows.shape)
+        rigid = np.where(np.isinf(factor), length, 0).reshape(rows.shape)
         added = np.delete(rigid + rigid[reference], reference, axis=0).ravel()
         scaled = signed.scaled(sample, np.where(np.isfinite(factor), np.maximum(factor, 1), 1))
-        found = gap + (2 * end - 1) * (margin(sample, scaled, claim, end, reference) + added)
-        joint[:, end] = np.where(np.isfinite(found + summed[:, end]), found, summed[:, end])
+        reach = margin(sample, scaled, claim, end, reference) + added
+        usable = np.isfinite([gap, reach, summed[:, end]]).all(axis=0)
+        joint[usable, end] = gap[usable] + (2 * end - 1) * reach[usable]
     std_error = linear_error(sample, linear.scaled(sample, signs), reference)
     return Estimates(
         gap,

@@ -41,7 +41,8 @@ def estimate_means(
     if total and varies and sample.counted and not (sample.unseen or sample.n_waves):
         scale *= sample.frame.add_up(sample.item_unit, sample.n_slices).repeat(values.n_quantities)
     elif total:
-        values, helped, scale = values.numerators, helped.numerators, scale * sample.item_unit
+        values, helped = values.numerators, helped.numerators
+        scale[:] = units[0] * sample.item_unit
     if claim.threshold is not None:
         claim = replace(claim, threshold=claim.threshold / scale[0])
 
@@ -49,6 +50,12 @@ def estimate_means(
         result = estimate_values(sample, helped, claim)
         if proxy is not None:
             result = within(result, certain_range(sample, values), claim)
+        if values.is_ratio:
+            unseen = (result.n_labelled == 0) & (result.bounds[:, 0] < result.bounds[:, 1])
+            blank = np.where(unseen, np.nan, 0)
+            result = replace(
+                result, estimate=result.estimate + blank, std_error=result.std_error + blank
+            )
         if any(open_ends):
             result = _opened(result, sample, values, claim, open_ends)
         bounds, std_error = result.bounds * scale[:, None], result.std_error * scale

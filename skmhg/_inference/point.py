@@ -50,7 +50,7 @@ def unfounded(tally: Tally) -> Array:
         guess = total(tally.expanded * _stratum_means(tally, values) * guessed)
         return 2 * guess > estimated_total(tally, values)
 
-    is_share = (tally.numerator >= 0).all(axis=(0, 2))
+    is_share = (tally.numerator >= 0).all(axis=(0, 2)) & (not tally.continuous)
     as_ratio = mostly_guessed(tally.denominator) | (is_share & mostly_guessed(tally.numerator))
     return as_ratio | (as_sum & (tally.known_denominator > 0))
 

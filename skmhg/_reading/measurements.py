@@ -209,6 +209,8 @@ def _read_denominator(denominator: Any, items: ItemColumns, rows: Rows) -> Array
         (below < 0) | np.isinf(below),
         lambda i: f"denominator is {below[i]:g} for {items.item(i)}, but must be 0 or more.",
     )
+    if not (below > 0).any():
+        raise ValueError("denominator is 0 or missing for every item, so there is no ratio.")
     return below
 
 

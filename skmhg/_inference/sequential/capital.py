@@ -26,7 +26,7 @@ class Capital:
         # An item that is worth nothing at any ratio has one penalty, until its centre must follow.
         still = ..., slice(history.entries.n_moving, None)
         penalties = log_penalty(0, bets.centres[still], self.per_item[still])
-        self.still_penalty = np.einsum("...e,...e", penalties, count[still])
+        self.still_penalty = _over_entries(penalties, count[still])
         self.still_stake = self.per_item[still].max(axis=-1, initial=0)
 
     def log(self, values: Array, quantities: Array) -> Array:
@@ -47,7 +47,7 @@ class Capital:
         def penalty(of_bets: tuple, of_values: tuple) -> Array:
             centres = bets.centres[of_bets] - floor[of_values]
             each = log_penalty(excess[of_values], centres, self.per_item[of_bets])
-            return np.einsum("...e,...e", each, count[of_values])
+            return _over_entries(each, count[of_values])
 
         moving, still = slice(history.entries.n_moving), slice(history.entries.n_moving, None)
         gains = self.still_penalty[..., quantities]
@@ -56,7 +56,7 @@ class Capital:
         bettor, wave, point = at = np.nonzero(follows)
         gains[at] = penalty((bettor, wave, quantities[point], still), (wave, point, still))
         gains += penalty((..., quantities, moving), (..., moving))
-        gains += np.einsum("...e,...e", self.weights.take(quantities, axis=2), excess)
+        gains += _over_entries(self.weights.take(quantities, axis=2), excess)
         gains[: bets.n_learners] += self._centre_free(count, excess, stratum, quantities)
         seen = total(count * excess)
         least_total = total(history.sizes[quantities] * least) + seen.cumsum(axis=0)
@@ -87,6 +87,11 @@ class Capital:
         estimates = log_centre_free(counts, excesses, self.history.left[where], stakes)
         row = wave * n_quantities + own
         return sum_by(row, estimates.T, n_waves * n_quantities).T.reshape(shape)
+
+
+def _over_entries(values: Array, weights: Array) -> Array:
+    """Add up the products over the last axis. Over an empty one, einsum reads stray memory."""
+    return np.einsum("...e,...e", values, weights) if values.size else values.sum(axis=-1)
 
 
 def crossing(intercepts: Array, slopes: Array, level: float) -> Array:
