@@ -57,6 +57,21 @@ class Audit:
         by_units = self.sample.unit_fraction is not None
         return self.n_models == 2 and by_units and not self.predictions_known
 
+    @cached_property
+    def may_predict_anything(self) -> Array:
+        """Mark the drawn sets that stand in for unseen units with any predictions at all.
+
+        So they do for two models, and in a slice whose drawn items all have one prediction. There
+        no true class could move a measure such as kappa.
+        """
+        drawn, n_slices = self.sample.drawn, self.sample.n_slices
+        if self.n_models == 2 or self.sample.unit_fraction is None or self.predictions_known:
+            return np.array(self.may_differ_anywhere)
+        any_one = np.zeros(n_slices)
+        any_one[drawn.slice] = drawn.predicted[0]
+        others = drawn.add_up(1.0 * (drawn.predicted[0] != any_one[drawn.slice]), n_slices)
+        return (others == 0)[drawn.slice]
+
     @property
     def signs(self) -> Array:
         """How each model counts: alone, or as the second less the first."""

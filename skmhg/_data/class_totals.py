@@ -56,9 +56,12 @@ def class_values(audit: Audit, worth: Array, unseen: Array | None = None) -> Ite
             return by_truth.max(axis=-1)[..., items.slice] * _SIGNS
         return by_truth[..., items.slice, audit.true_strata[items.stratum]] * _SIGNS
 
+    ends = ends_of(drawn, not audit.may_predict_anything.all())
+    if audit.may_predict_anything.any():
+        ends = np.where(audit.may_predict_anything, ends_of(drawn, False), ends)
     return ItemValues(
         found.of(drawn, drawn.true)[None],
-        ends_of(drawn, not audit.may_differ_anywhere)[None],
+        ends[None],
         ends_of(frame, audit.predictions_known)[None],
     )
 

@@ -44,19 +44,15 @@ def estimate_values(sample: Sample, values: ItemValues, claim: Claim) -> Estimat
         own = Estimates.join(estimate_tally(t, claim) for t in tally_values(sample, values, case))
         if sample.unit_fraction is None:
             return own
-        # No range is known for a cluster, so a tally that seems certain has seen nothing. Nor has
-        # one that leaves no room within the certain range.
-        blind = own.guaranteed | (own.bounds[:, 0] >= certain[:, 1])
-        blind |= own.bounds[:, 1] <= certain[:, 0]
-        bounds = np.where(blind[:, None], [-np.inf, np.inf], own.bounds)
+        # No range is known for a cluster, so a tally that seems certain has seen nothing.
+        bounds = np.where(own.guaranteed[:, None], [-np.inf, np.inf], own.bounds)
         return replace(own, bounds=bounds, guaranteed=np.zeros_like(own.guaranteed))
 
-    certain = certain_range(sample, values)
     result = over_cases(estimate, sample, values.drawn_ends[0])
     if sample.has_unknown:
         result = replace(result, estimate=_with_imputed(result.estimate, sample, values))
     result = replace(result, n_labelled=_as_rows(n_labelled, values))
-    return within(result, certain, claim)
+    return within(result, certain_range(sample, values), claim)
 
 
 def _with_imputed(estimate: Array, sample: Sample, values: ItemValues) -> Array:
@@ -117,10 +113,13 @@ def _widest(results: list[Estimates]) -> Estimates:
 def within(result: Estimates, certain: Array, claim: Claim) -> Estimates:
     """Cut estimates and bounds to the `certain` range, outside of which nothing is possible."""
     estimate, settled = np.clip(result.estimate, *certain.T), certain[:, 0] == certain[:, 1]
+    # An approximation that leaves no room within that range has failed, and says nothing.
+    failed = (result.bounds[:, 0] >= certain[:, 1]) | (result.bounds[:, 1] <= certain[:, 0])
+    bounds = np.where((failed & ~result.guaranteed)[:, None], certain, result.bounds)
     return replace(
         result,
         estimate=estimate + 0.0,  # No negative zero.
-        bounds=cut_to(result.bounds, certain, claim),
+        bounds=cut_to(bounds, certain, claim),
         std_error=np.where(settled & np.isfinite(estimate), 0, result.std_error),
         guaranteed=result.guaranteed | settled,
     )

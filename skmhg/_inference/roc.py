@@ -56,8 +56,9 @@ def expand_area(audit: Audit) -> Expansion:
 
         ends, frame_ends = worth(of_drawn, drawn), worth(of_frame, frame)
         shown = np.where(drawn.true, ends[1], ends[0])
-        if audit.may_differ_anywhere:
-            ends = np.vstack(list(worth(of_frame, drawn)))
+        if audit.may_predict_anything.any():
+            anywhere = np.vstack(list(worth(of_frame, drawn)))
+            ends = np.where(audit.may_predict_anything, anywhere, np.resize(ends, anywhere.shape))
         if audit.true_strata is None:
             frame_ends = np.vstack(list(frame_ends))
         else:
