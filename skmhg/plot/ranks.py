@@ -1,9 +1,11 @@
 """A leaderboard: each model's mean score, and the ranks that it may have."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .._data.types import FrameLike
@@ -48,7 +50,7 @@ class RankDisplay:
         self.report = report
 
     @classmethod
-    def from_report(cls, report: FrameLike, *, ax: Any = None) -> Self:
+    def from_report(cls, report: FrameLike, *, ax: Sequence[Axes] | None = None) -> Self:
         """Plot a report.
 
         Parameters
@@ -64,7 +66,7 @@ class RankDisplay:
             raise ValueError("report has no rows.")
         return cls(rows).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Sequence[Axes] | None = None) -> Self:
         """Draw on two axes `ax`, or on a new figure."""
         names, rows = list(map(shorten, self.report["model"])), np.arange(len(self.report))
         size = 6.5 + label_room(names), 1.2 + 0.18 * min(len(rows), _MOST_LABELS)
