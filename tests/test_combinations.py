@@ -10,7 +10,7 @@ import pytest
 from combinations import draw_case, truths
 
 import skmhg
-from skmhg import audit_classifier, estimate_mean
+from skmhg import audit_classifier, estimate_mean, rank_models
 from skmhg._inference.sequential.capital import _over_entries
 
 SEEDS = 55
@@ -268,6 +268,14 @@ def test_an_interval_outside_the_certain_range_gives_way_to_it():
     y, below = [1.0] * 20 + [np.nan] * 30, [1] * 20 + [0] * 30
     report = estimate_mean(y, bounds=(1, 2), denominator=below, stratified=False)
     assert (report.lower[0], report.upper[0]) == pytest.approx((2.5, 4))
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+@pytest.mark.parametrize("design", [{}, {"waves": 1}])
+def test_ranks_are_the_same_in_any_unit(unit, design):
+    scores = np.random.default_rng(0).random((60, 4)) / 2 + [0, 0.01, 0.1, 0.5]
+    plain, report = (rank_models(scores * u, bounds=(0, u), **design) for u in (1, unit))
+    assert report[["best_rank", "worst_rank"]].equals(plain[["best_rank", "worst_rank"]])
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

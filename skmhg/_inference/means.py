@@ -32,7 +32,7 @@ def estimate_means(
     """Estimate the ratios that the `values` hold, or the `total` of their numerators."""
     if proxy is None and values.drawn_ends.shape[-1] == 1:
         sample, values = condensed(sample, values)
-    values, units = _in_plain_units(sample, values)
+    values, units = in_plain_units(sample, values)
     helped = values if proxy is None else with_proxy(sample, values, proxy)
     scale = np.full(sample.n_slices * values.n_quantities, units[0] / units[1])
     # Where the number of items in a slice or cluster varies by chance but their whole number is
@@ -77,7 +77,7 @@ def estimate_means(
     return result
 
 
-def _in_plain_units(sample: Sample, values: ItemValues) -> tuple[ItemValues, Array]:
+def in_plain_units(sample: Sample, values: ItemValues) -> tuple[ItemValues, Array]:
     """Bring very large or small numbers near 1, where the bounds' tolerances are right."""
     largest = np.maximum(*(abs(f(values.frame_ends, axis=(1, 2, 3))) for f in (np.min, np.max)))
     exponents = np.frexp(largest)[1]

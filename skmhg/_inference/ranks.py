@@ -21,6 +21,7 @@ from .._data.item_values import ItemValues
 from .._data.sample import UNKNOWN, Sample
 from .._numerics.arrays import Array, batches
 from .item_values import estimate_values, tally_values
+from .means import in_plain_units
 
 # Says which of some ordered pairs (models, models) show a difference at a one-sided level.
 PairTest = Callable[[Array, float], Array]
@@ -34,7 +35,7 @@ def rank_bounds(sample: Sample, values: ItemValues, claim: Claim) -> tuple[Array
     """
     plain = len(sample.sizes) == 1 and sample.unit_fraction is None and not sample.n_waves
     exact = plain and not values.continuous
-    test = (_sign_test if exact else _mean_test)(sample, values)
+    test = (_sign_test if exact else _mean_test)(sample, in_plain_units(sample, values)[0])
     n_models = values.n_quantities
     pairs = ~np.eye(n_models, dtype=bool)
     # Over waves the bets depend on the level, so a test at one level implies none at another.
