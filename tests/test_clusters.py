@@ -346,3 +346,8 @@ def test_rows_that_were_not_drawn_need_no_weight_and_no_cluster():
     y, cluster, weight = (np.append(each, [np.nan] * 5) for each in (Y, CLUSTER, WEIGHT))
     expected = mean(clusters=CLUSTER, sample_weight=WEIGHT)
     assert_allclose(mean(y, clusters=cluster, sample_weight=weight), expected)
+
+
+def test_a_total_from_one_cluster_allows_for_larger_ones():
+    report = estimate_mean([True] * 5, clusters=[1] * 5, n_clusters=20, total=True)
+    assert report["upper"].item() > 3 * report["estimate"].item() == 300

@@ -243,7 +243,9 @@ class DrawnUnits:
         """Widen a sum's `ends` to a unit of ordinary items that is much larger or smaller."""
         units, size = self.units, abs(extremes.totals[0]).max(axis=0)
         largest = divide(units.largest(size) * units.by_cell(size > 0), units.by_cell(size))
-        factor = 1 + _BEYOND_SIZES * np.maximum(largest - 1, 0)
+        # One cluster shows no spread of sizes, so it is taken to be as large as the size itself.
+        spread = np.where((self.n_drawn > 1) | units.are_items, np.maximum(largest - 1, 0), 1)
+        factor = 1 + _BEYOND_SIZES * spread
         resized = np.array([self._means[0] / factor, self._means[0] * factor])
         return np.array([np.minimum(ends[0], resized.min(0)), np.maximum(ends[1], resized.max(0))])
 
