@@ -33,7 +33,7 @@ labels = np.where(plan["wave"].notna(), digits, np.nan)
 
 metrics = ["f1_macro", "precision", "recall", "f1", "prevalence"]
 report = audit_classifier(labels, predicted, design=plan, metrics=metrics)
-precision, recall, f1, support = precision_recall_fscore_support(digits, predicted)
+precision, recall, f1, support = precision_recall_fscore_support(digits, predicted, average=None)
 truth = np.hstack([f1.mean(), precision, recall, f1, support / len(digits)])
 print(report.assign(truth=truth).round(3).to_string(index=False))
 IntervalDisplay.from_report(report, truth=truth).figure_.savefig("label_audit.png")
