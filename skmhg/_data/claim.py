@@ -1,6 +1,6 @@
 """The promise that an interval makes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class Claim:
     @property
     def n_tails(self) -> int:
         return len(self.ends)
+
+    @property
+    def mirrored(self) -> "Claim":
+        """The claim on a term that is subtracted, whose lower end gives the upper one."""
+        return replace(self, lower=self.upper, upper=self.lower)
 
     def tail_level(self, n_cells: int) -> float:
         """Return Bonferroni's error rate for one end of one cell."""

@@ -85,7 +85,7 @@ METRICS = {
     "recall_macro": replace(_RECALL, scope="macro"),
     "f1_macro": replace(_F1, scope="macro"),
 }
-# Every metric of a report. Planning knows only those in `METRICS`.
+# Every metric of a report.
 REPORTED: Mapping[str, AnyMetric] = ChainMap(
     {
         "f1_weighted": replace(_F1, scope="macro", weighted=True),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._numerics.arrays import Array, distinct
+from .._numerics.arrays import Array, distinct, divide
 from .item_values import residual
 from .sample import add_by
 
@@ -46,7 +46,7 @@ def _bins(cell: Array, count: Array, values: Array) -> Array:
     """Cut the range of each cell's residuals into bins of one width."""
     n_cells = cell.max() + 1
     sums = add_by(cell, count * values, n_cells)
-    worth = residual(values, (sums[0] / np.where(sums[-1] > 0, sums[-1], np.inf))[cell])
+    worth = residual(values, divide(sums[0], sums[-1])[cell])
     least, most = np.full(n_cells, np.inf), np.full(n_cells, -np.inf)
     np.minimum.at(least, cell, worth)
     np.maximum.at(most, cell, worth)
@@ -59,6 +59,6 @@ def _cholesky_columns(covariance: Array) -> Array:
     if len(covariance) == 1 or not covariance[1, 1].any():
         return (np.sqrt(covariance[0, 0]) * np.eye(len(covariance))[:, :1])[None]
     below = np.sqrt(covariance[1, 1])
-    along = covariance[0, 1] / np.where(below > 0, below, np.inf)
+    along = divide(covariance[0, 1], below)
     across = np.sqrt(np.maximum(covariance[0, 0] - along**2, 0))
     return np.array([[along, below], [across, 0 * below]])

@@ -67,12 +67,9 @@ class Confusion(ABC):
             sides = np.concatenate([sides, 0 * sides[..., :1]], axis=-1)
         return sides[0], sides[1]
 
-    def breakdown(self) -> Breakdown:
-        """Count the items; the quantities run by slice, then by class."""
-        return self._breakdown
-
     @cached_property
-    def _breakdown(self) -> Breakdown:
+    def breakdown(self) -> Breakdown:
+        """The counted items; the quantities run by slice, then by class."""
         audit, sample = self.audit, self.audit.sample
         counts = self.count_outcomes(sample.inspected)
         if sample.has_unknown:
@@ -161,8 +158,8 @@ class ByClass(Confusion):
         return np.where(self._predicts[:, None], [[TP], [FP]], [[FN], [TN]])
 
     @cached_property
-    def _breakdown(self) -> Breakdown:
-        breakdown = super()._breakdown
+    def breakdown(self) -> Breakdown:
+        breakdown = super().breakdown
         if self.audit.sample.slices is not None:
             return breakdown
         true, predicted = breakdown.counts[:, 0].sum(axis=(0, -1)), total(breakdown.sizes[..., 1:])

@@ -15,11 +15,11 @@ from .._data.types import RowsLike
 from .._inference.bayes.credible import equal_tails
 from .._inference.bayes.overlap import check_overlap
 from .._inference.bayes.posterior import Posterior
-from .._inference.bayes.prior import TINY, Prior
+from .._inference.bayes.prior import Prior
 from .._inference.bayes.projection import within_exact_bounds
 from .._inference.bayes.shares import Level
 from .._inference.bayes.sums import Sum, add_up, table_sums
-from .._numerics.arrays import Array, batches, total
+from .._numerics.arrays import TINY, Array, batches, total
 from .._reading.validation import check_flag
 from .base import RowEstimator, Rows
 from .priors import Concentration, ConcentrationLike, PriorChoice, PriorLike, read_prior

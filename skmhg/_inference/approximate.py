@@ -20,9 +20,9 @@ from scipy.special import exprel, ndtri
 
 from .._data.claim import Claim
 from .._data.tally import Tally
-from .._numerics.arrays import Array, largest, total
+from .._numerics.arrays import TINY, Array, largest, total
 from .._numerics.saddlepoint import gamma_difference_quantile
-from .cumulants import TINY, Parts, between_strata, within_strata
+from .cumulants import Parts, between_strata, within_strata
 
 # The three tuned constants, all of the adverse unit's weight. They were set on enumerated
 # populations (the benchmark "corners", with its tuning seed), and on the widths for the scored and

@@ -74,8 +74,7 @@ def _in_one_look(confusion: Confusion, sides: Array, claim: Claim) -> Estimates:
     gap = np.where(np.isnan(paired.estimate), np.nan, ratios[1] - ratios[0])
     bounds = np.clip(paired.bounds + (near[1] - near[0])[:, None], -1, 1)
     if undefined.any():
-        mirrored = replace(claim, lower=claim.upper, upper=claim.lower)
-        a = estimate_ratio(confusion, sides[0], mirrored)
+        a = estimate_ratio(confusion, sides[0], claim.mirrored)
         b = estimate_ratio(confusion, sides[1], claim)
         bounds = np.where(undefined[:, None], b.bounds - a.bounds[:, ::-1], bounds)
         gap = np.where(undefined, b.estimate - a.estimate, gap)

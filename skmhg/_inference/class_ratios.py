@@ -42,13 +42,13 @@ def estimate_together(
     if (
         len(metrics) < 2
         or sample.unit_fraction is not None
-        or confusion.breakdown().counts.size > _SMALL
+        or confusion.breakdown.counts.size > _SMALL
     ):
         return {}
-    n_rows = len(confusion.breakdown().sizes)
+    n_rows = len(confusion.breakdown.sizes)
     sides = np.stack([model_sides(confusion, metric)[0] for metric in metrics], axis=2)
     ratio = confusion.as_ratio(sides.repeat(n_rows, axis=2))
-    result = _estimate_parts(sample, confusion.breakdown().repeated(len(metrics)), ratio, claim)
+    result = _estimate_parts(sample, confusion.breakdown.repeated(len(metrics)), ratio, claim)
     return {metric: result[i * n_rows : (i + 1) * n_rows] for i, metric in enumerate(metrics)}
 
 
@@ -67,7 +67,7 @@ def tally_ratios(
     if sample.unit_fraction is not None:
         return [list(tally_values(sample, confusion.item_values(each), case)) for each in ratios]
     laid_out = [confusion.as_ratio(each) for each in ratios]
-    return [[t] for t in tally_parts(confusion.breakdown().in_case(case, laid_out[0]), laid_out)]
+    return [[t] for t in tally_parts(confusion.breakdown.in_case(case, laid_out[0]), laid_out)]
 
 
 def estimated_sides(confusion: Confusion, sides: Array) -> Array:
@@ -99,9 +99,7 @@ def estimate_ratio(
     if sample.unit_fraction is not None:
         return estimate_values(sample, confusion.item_values(sides), claim)
     laid_out = None if offset is None else confusion.as_ratio(np.array([offset] * 2))[0]
-    return _estimate_parts(
-        sample, confusion.breakdown(), confusion.as_ratio(sides), claim, laid_out
-    )
+    return _estimate_parts(sample, confusion.breakdown, confusion.as_ratio(sides), claim, laid_out)
 
 
 def _estimate_parts(

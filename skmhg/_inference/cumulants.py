@@ -16,10 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.tally import Tally, over_kinds
-from .._numerics.arrays import Array, total
-
-# Keeps 0/0 at 0; far below any count, and its square does not underflow.
-TINY = 1e-100
+from .._numerics.arrays import TINY, Array, total
 
 
 class Parts(NamedTuple):

@@ -66,9 +66,8 @@ def estimate_gaps(
     """
     if sample.n_waves:
         claim = replace(claim, alpha=claim.alpha / 2)
-    mirrored = replace(claim, lower=claim.upper, upper=claim.lower)
     own = estimate(claim)
-    opposite = own if claim.n_tails == 2 else estimate(mirrored)
+    opposite = own if claim.n_tails == 2 else estimate(claim.mirrored)
     rows = np.arange(len(own.estimate)).reshape(sample.n_slices, -1)
     others = np.delete(rows, reference, axis=0).ravel()
     term, base = own[others], opposite[np.tile(rows[reference], sample.n_slices - 1)]
@@ -77,9 +76,8 @@ def estimate_gaps(
 
     with np.errstate(invalid="ignore"):  # Both ratios may be infinite.
         gap, summed = term.estimate - base.estimate, term.bounds - base.bounds[:, ::-1]
-    linear, joint = linear_part(own.estimate), summed.copy()
+    signed, joint = linear_part(own.estimate).scaled(sample, signs), summed.copy()
     for end in () if sample.n_waves or add_intervals else claim.ends:
-        signed = linear.scaled(sample, signs)
         bound = np.where(is_reference, opposite.bounds[:, 1 - end], own.bounds[:, end])
         with np.errstate(divide="ignore", invalid="ignore"):
             length = abs(bound - own.estimate)
@@ -91,7 +89,7 @@ def estimate_gaps(
         reach = margin(sample, scaled, claim, end, reference) + added
         usable = np.isfinite([gap, reach, summed[:, end]]).all(axis=0)
         joint[usable, end] = gap[usable] + (2 * end - 1) * reach[usable]
-    std_error = linear_error(sample, linear.scaled(sample, signs), reference)
+    std_error = linear_error(sample, signed, reference)
     return Estimates(
         gap,
         cut_to(joint, summed, claim),

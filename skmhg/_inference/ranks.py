@@ -83,8 +83,7 @@ def _mean_test(sample: Sample, values: ItemValues) -> PairTest:
     scores = values.drawn[0]
     ranges = (np.ptp(ends[0], axis=0) for ends in (values.drawn_ends, values.frame_ends))
     drawn_ends, frame_ends = (np.array([[-each, each]]) for each in ranges)
-    totals = ItemValues(values.drawn[:1], values.drawn_ends[:1], values.frame_ends[:1])
-    screen = _screen(sample, totals)
+    screen = _screen(sample, values.numerators)
 
     def test(pairs: Array, level: float) -> Array:
         found, doubtful = screen(level)
@@ -117,7 +116,7 @@ def _screen(sample: Sample, totals: ItemValues) -> Callable[[float], tuple[Array
     n_models = totals.n_quantities
     shared = _with_shared_ends(totals.drawn[0], totals.drawn_ends, totals.frame_ends)
     (tally,) = tally_values(sample, shared)
-    sampled, others = tally.sampled, tally.expanded / np.maximum(tally.sampled, 1)
+    sampled, others = tally.sampled, tally.stands_for
     irregular = sample.n_waves or sample.has_unknown or sample.unseen
     if irregular or (others[sampled < 2] > 0).any() or not others.any():
         everything = np.ones((n_models, n_models), dtype=bool)

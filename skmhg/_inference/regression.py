@@ -21,7 +21,7 @@ from .._data.item_values import ItemValues, residual
 from .._data.limits import check_result_size
 from .._data.proxy import Proxy
 from .._data.sample import UNKNOWN, Items, Sample, add_by, take
-from .._numerics.arrays import Array, distinct
+from .._numerics.arrays import Array, distinct, divide
 
 # A slope is multiplied by 1 - _SHRINKAGE / F, or by 0 if that is more (James and Stein's rule).
 _SHRINKAGE = 1.0
@@ -144,7 +144,7 @@ def _fit_rivals(
         return np.maximum(add_by(in_slice, own, n_slices)[in_slice] - own, 0)
 
     top, bottom = items.add_up(values.drawn * items.weight, n_slices)
-    y = deviations(residual(values.drawn, take(_divide(top, bottom), items.slice)))
+    y = deviations(residual(values.drawn, take(divide(top, bottom), items.slice)))
     n_units = cells.sizes[cells.of] * (weight[example] > 0)
     means, slopes, merits = [], [], []
     for rival in proxy.rivals:
@@ -153,7 +153,7 @@ def _fit_rivals(
         x = rival[:, at] - mean[:, seen.of]
         slope, explained = _slopes_without_each(deviations(x), y, n_units, in_slice, n_slices)
         # A slope says little of items far beyond those seen.
-        shown = _divide(of_the_others((x * x).sum(0)), of_the_others(variance.sum(0)[seen.of]))
+        shown = divide(of_the_others((x * x).sum(0)), of_the_others(variance.sum(0)[seen.of]))
         trust = np.minimum(shown / _ENOUGH_SEEN, 1)
         means.append(mean)
         slopes.append(slope * trust)
@@ -186,17 +186,17 @@ def _slopes_without_each(
 
     # Leaving a unit out of its cell is a change of rank one (Sherman and Morrison's formula).
     paired = n_units > 1
-    stretch = np.sqrt(_divide(n_units, n_units - 1))
+    stretch = np.sqrt(divide(n_units, n_units - 1))
     x, y, slopes = stretch * x, stretch * y, slopes[..., in_slice]
     direction = solve(inverse, x)
     error = y - (slopes * x).sum(axis=1)
-    deleted = _divide(error, 1 - (x * direction).sum(axis=0))
+    deleted = divide(error, 1 - (x * direction).sum(axis=0))
     unexplained = np.maximum(squares - explained - (error * deleted).sum(axis=0), 0)
     explained = squares - (y * y).sum(axis=0) - unexplained
 
-    freedom = np.rint(add(_divide(n_units - 1, n_units)))[in_slice] - paired - len(x)
-    by_chance = _SHRINKAGE * len(x) * _divide(unexplained, freedom)
-    kept = _divide(np.maximum(explained - by_chance, 0), explained) * (freedom > 0)
+    freedom = np.rint(add(divide(n_units - 1, n_units)))[in_slice] - paired - len(x)
+    by_chance = _SHRINKAGE * len(x) * divide(unexplained, freedom)
+    kept = divide(np.maximum(explained - by_chance, 0), explained) * (freedom > 0)
     return kept * (slopes - deleted[:, None] * direction), kept * explained
 
 
@@ -228,7 +228,7 @@ def _shift_of_ends(
         room = gap[every.of] - sign * predicted
         room.clip(0, out=room)[drawn] = 0
         mean_room = every.means(room)
-        step = gap + np.maximum(_divide(-sign * every.means(room * predicted), mean_room), 0)
+        step = gap + np.maximum(divide(-sign * every.means(room * predicted), mean_room), 0)
         shared = _mean_over_strata(step, pooled * mean_room * every.sizes, every.n_slices)
         shifts.append(sign * (np.where(pooled, np.clip(shared, step / 2, step), step) - gap))
     return np.array(shifts)
@@ -237,12 +237,8 @@ def _shift_of_ends(
 def _mean_over_strata(of_cells: Array, weights: Array, n_slices: int) -> Array:
     """Give each cell the weighted mean of its slice's cells."""
     top, bottom = (a.reshape(-1, n_slices).sum(axis=0) for a in (weights * of_cells, weights))
-    return np.tile(_divide(top, bottom), len(of_cells) // n_slices)
+    return np.tile(divide(top, bottom), len(of_cells) // n_slices)
 
 
 def _add_above(sides: Array, change: Array) -> Array:
     return np.stack(np.broadcast_arrays(sides[0] + change, sides[1]))
-
-
-def _divide(top: Array, bottom: Array) -> Array:
-    return top / np.where(bottom > 0, bottom, np.inf)

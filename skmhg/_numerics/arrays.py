@@ -13,6 +13,8 @@ Array = NDArray[Any]
 CACHE_SIZE = 1 << 14
 # Work that is split to bound memory handles about this many values at once.
 BATCH_SIZE = 1 << 20
+# Too small to change any quotient but 0 / 0, and its square is still a normal number.
+TINY = 1e-100
 _FEW_ROWS = 100
 # Up to this many possible keys for each row, marking those present is faster than sorting.
 _KEYS_PER_ROW = 16

@@ -55,7 +55,7 @@ def read_measurements(
     items = _all_items(
         {"y": y, "proxy": proxy, "by": by, "denominator": denominator}
         | {"strata": design.strata, "clusters": design.clusters}
-        | ({"bounds": max(bounds, key=_length)} if _is_pair(bounds) else {})
+        | ({"bounds": max(bounds, key=_length)} if is_pair(bounds) else {})
     )
     kind = _kind_of(y)
     if kind == "labels" and bounds is None and denominator is None:
@@ -98,7 +98,7 @@ def _are_neighbours(low: Array, high: Array) -> bool:
     return len(low) == len(high) == 1 and low[0].is_integer() and high[0] == low[0] + 1
 
 
-def _is_pair(bounds: Any) -> bool:
+def is_pair(bounds: Any) -> bool:
     return isinstance(bounds, tuple | list | np.ndarray) and _length(bounds) == 2
 
 
@@ -178,7 +178,7 @@ def _read_proxy(proxy: Any, items: ItemColumns, rows: Rows) -> Proxy | None:
 
 def _read_bounds(bounds: Any, numbers: Array, items: ItemColumns, rows: Rows) -> list[Array]:
     """Return both ends, each as one number for all items or one for each."""
-    if not _is_pair(bounds):
+    if not is_pair(bounds):
         raise ValueError("bounds must be a pair (least, most), such as (1, 5) or (0, np.inf).")
     if any(end is None or isinstance(end, str) for end in bounds):
         raise ValueError(f"bounds must be numbers, not {bounds!r}; np.inf stands for no limit.")

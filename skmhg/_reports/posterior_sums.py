@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from .._data.claim import Claim
 from .._data.labels import show
-from .._data.layout import Layout, as_index
+from .._data.layout import Layout
 from .._data.quantities import CellValues
 from .._data.tables import Tables
 from .._data.types import Cells, Regions, RowsLike, Values
@@ -20,7 +20,7 @@ from .._numerics.arrays import Array, sum_by, total
 from .._reading.quantities import read_ratios, read_sums
 from .._reading.regions import read_regions
 from .._reading.validation import check_claim
-from .report import build_report
+from .report import build_report, label_rows
 
 _NOT_BAYES = "is not a Bayes estimator, which predict_sum needs; estimate_sum needs no model"
 
@@ -102,8 +102,6 @@ def predict_sum(
             "Tables can be added up only if their sizes are known. Give the estimator a "
             "population_size, or pass per='table' for each table's shares."
         )
-    if "label" in names:
-        raise ValueError("The regions are named 'label', as a result is. Rename them.")
 
     tables = listed.with_spare_labels()
     points = model.predict(listed if model.supports_shortcuts else rows)
@@ -112,6 +110,7 @@ def predict_sum(
         model, points = model.fit_row_wise(tables), np.pad(points, [(0, 0), (0, 0), (0, 1)])
 
     sums = _read_sums(cells, values, tables.layout, "sum" if denominator is None else "ratio")
+    columns = label_rows(names, tuple(sums), n_regions * len(sums))
     regions = _Regions(model, tables, region, points, claim)
     if denominator is None:
         results = regions.sums(list(sums.values()))
@@ -122,12 +121,9 @@ def predict_sum(
     estimate, lower, upper, std = np.stack(results, axis=-1).reshape(4, -1)
     # A count that is most likely 0 still has a positive mean, which its interval is to hold.
     bounds = np.column_stack([np.fmin(lower, estimate), np.fmax(upper, estimate)])
-    in_region, label = np.divmod(np.arange(len(estimate)), len(sums))
-    columns = {name: labels.take(in_region) for name, labels in names.items()}
-    columns["label"] = as_index(tuple(sums)).take(label)
     sampled = np.bincount(region, total(tables.flat)).astype(np.int64)
     return build_report(columns, estimate, bounds).assign(
-        std_error=std, n_labelled=sampled[in_region], guaranteed=False
+        std_error=std, n_labelled=sampled.repeat(len(sums)), guaranteed=False
     )
 
 

@@ -6,8 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._data.labels import Labels
+from .._data.layout import as_index
 from .._inference.estimates import Estimates
 from .._numerics.arrays import Array
+
+
+def label_rows(outer: dict[Any, pd.Index], labels: Labels, n_rows: int) -> dict[Any, pd.Index]:
+    """Name rows that run by region or wave, as the `outer` columns do, then by label."""
+    if "label" in outer:
+        raise ValueError("The regions are named 'label', as a result is. Rename them.")
+    position, label = np.divmod(np.arange(n_rows), len(labels))
+    columns = {name: values.take(position) for name, values in outer.items()}
+    return columns | {"label": as_index(labels).take(label)}
 
 
 def build_report(

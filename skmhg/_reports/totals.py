@@ -11,7 +11,6 @@ import pandas as pd
 from .._data.claim import Claim
 from .._data.errors import refuse
 from .._data.labels import Labels
-from .._data.layout import as_index
 from .._data.quantities import (
     CellValues,
     Quantities,
@@ -28,7 +27,7 @@ from .._inference.point import point_estimates
 from .._inference.unknown import allow_for_unknown
 from .._numerics.arrays import Array, batches, total
 from .._reading.regions import read_regions
-from .report import build_report
+from .report import build_report, label_rows
 from .slices import for_each_row
 
 _STRATA_AT_ONCE = 1 << 16
@@ -65,11 +64,7 @@ def report_rows(
     observed: Array,
 ) -> pd.DataFrame:
     """Report a `result` that runs by region or wave, as the `outer` columns do, then by label."""
-    if "label" in outer:
-        raise ValueError("The regions are named 'label', as a result is. Rename them.")
-    position, label = np.divmod(np.arange(len(observed)), len(labels))
-    columns = {name: values.take(position) for name, values in outer.items()}
-    columns["label"] = as_index(labels).take(label)
+    columns = label_rows(outer, labels, len(observed))
     if quantities[0].values[1] is not None:
         return build_report(columns, result.estimate, result.bounds, basis=result)
     whole = tables.population is not None and all(map(_is_whole, quantities))

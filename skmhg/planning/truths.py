@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from .._data.errors import refuse
 from .._numerics.arrays import Array, thin
+from .._reading.measurements import is_pair
 from .._reading.validation import check_fraction, is_number
 from .aims import Aim
 from .calibration import rescale
@@ -80,8 +81,7 @@ def _values(proxy: Proxy, pilot: Array | None, guess: Any, bounds: Any) -> Truth
     name, known = ("y_pred", proxy.values) if pilot is None else ("y_true", pilot)
     two_values = bool(((known == 0) | (known == 1) | np.isnan(known)).all())
     if not (two_values and bounds is None):
-        is_pair = isinstance(bounds, tuple | list | np.ndarray) and len(bounds) == 2
-        if not (is_pair and all(map(is_number, bounds))):
+        if not (is_pair(bounds) and all(map(is_number, bounds))):
             raise ValueError(
                 "A forecast needs bounds=(least, most): two numbers that say what any item can be, "
                 "such as (1, 5) for a rating or (0, np.inf) for a cost."

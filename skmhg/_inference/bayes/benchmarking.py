@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ..._numerics.arrays import Array, normalize, total
-from .prior import TINY, divide, dot, product_like
+from ..._numerics.arrays import TINY, Array, normalize, total
+from .prior import divide, dot, product_like
 
 # The totals are met to within this many of their standard errors.
 _TOLERANCE = 0.02

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.special import expit, ndtri, rel_entr
 
 from ..._data.claim import Claim
-from ..._numerics.arrays import Array, on_distinct
+from ..._numerics.arrays import TINY, Array, on_distinct
 from ..._numerics.beta_binomial import beta_binomial_quantile, beta_quantile
 from .dispersion import expected_ratio
-from .prior import TINY
 from .shares import Shares
 from .tuning import OUTLIER_DEVIANCE
 

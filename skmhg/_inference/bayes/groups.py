@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._data.tables import Tables
-from ..._numerics.arrays import Array, normalize, total
-from .prior import TINY
+from ..._numerics.arrays import TINY, Array, normalize, total
 
 
 @dataclass(frozen=True)

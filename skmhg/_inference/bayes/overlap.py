@@ -12,9 +12,8 @@ from scipy.special import expit, gammaln, logsumexp, xlogy
 
 from ..._data.errors import refuse
 from ..._data.tables import Tables
-from ..._numerics.arrays import Array, largest, total
+from ..._numerics.arrays import TINY, Array, largest, total
 from ..._numerics.special import log_binomial, log_rising_excess
-from .prior import TINY
 
 MAX_OVERLAP_TERMS = 2 * 10**7
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..._numerics.arrays import Array, total
+from ..._numerics.arrays import TINY, Array, total
 from ..._numerics.special import log_rising_excess
 
 # Stands in for an infinite concentration: beside it, every allowed count rounds away.
 RIGID = 2.0**130
-# Too small to change any quotient but 0 / 0, and its square is still a normal number.
-TINY = 1e-100
 
 
 @dataclass(frozen=True)

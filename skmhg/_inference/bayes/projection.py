@@ -5,10 +5,10 @@ from scipy.special import ndtri, rel_entr
 
 from ..._data.claim import Claim
 from ..._data.tables import Tables
-from ..._numerics.arrays import Array, total
+from ..._numerics.arrays import TINY, Array, total
 from ..exact import exact_bounds
 from .groups import GroupData
-from .prior import TINY, divide
+from .prior import divide
 
 _CLAIM = Claim(alpha=0.05)
 # The squared normal quantile of a tail of at most 5% is at least this, plus the slope times the

@@ -18,8 +18,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._data.tables import Tables
-from ..._numerics.arrays import Array, total
-from .prior import TINY, Prior, divide, dot
+from ..._numerics.arrays import TINY, Array, total
+from .prior import Prior, divide, dot
 from .tuning import THRESHOLD
 
 # The fit has settled when a step moves the centres by this much of their sampling variance.

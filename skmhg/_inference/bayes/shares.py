@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ..._numerics.arrays import Array, normalize, total
+from ..._numerics.arrays import TINY, Array, normalize, total
 from ..._numerics.sampling import dirichlet, dirichlet_from_normals
 from .benchmarking import Benchmark
 from .correlation import given_other_groups, table_effect
 from .dispersion import measure, with_heavy_tails
-from .prior import TINY, Prior, divide, dot, item_variance, product_like
+from .prior import Prior, divide, dot, item_variance, product_like
 from .regression import Slopes
 
 

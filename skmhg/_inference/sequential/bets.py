@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._data.claim import Claim
 from ..._data.tally import over_kinds
-from ..._numerics.arrays import Array, total
+from ..._numerics.arrays import TINY, Array, divide, total
 from .bettors import (
     BELIEVED_PARTS,
     CAPITAL,
@@ -19,7 +19,7 @@ from .bettors import (
     log_starting_capital,
     normal_distance,
 )
-from .factors import TINY, best_centre
+from .factors import best_centre
 from .guess import Allocation, Guess, as_shares, believed_guess, learned_guess
 from .history import History, over_strata
 
@@ -123,7 +123,7 @@ class _Outlook:
 
     def stakes(self, distances: Array, bold: Array | float = 0.0) -> Array:
         """Return each wave's stake that is best against a total lower by these `distances`."""
-        stakes = distances / np.where(self.variance > 0, self.variance, np.inf)
+        stakes = divide(distances, self.variance)
         # That is best for normal data. Where low items are rare, one of them could cost the whole
         # capital, so the stake is held below that, as it is in the best bet on a Poisson count.
         restraint = np.where(self.guess.blind, bold / _BLIND_RISK, 1)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..._numerics.arrays import Array, sum_by, total
+from ..._numerics.arrays import TINY, Array, sum_by, total
 from .bets import Bets
-from .factors import TINY, log_centre_free, log_penalty
+from .factors import log_centre_free, log_penalty
 from .history import History
 
 _NEWTON_STEPS = 4

@@ -10,7 +10,7 @@ Arguments have the kinds of item on the first axis, where they have them, and br
 
 import numpy as np
 
-from ..._numerics.arrays import Array
+from ..._numerics.arrays import TINY, Array
 from ..._numerics.special import factorial_remainder
 
 _NEWTON_STEPS = 4
@@ -19,7 +19,6 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(20)
 _LIMITS = 5, 8
 # Taken off the integral's logarithm. It exceeds the rule's error against exact arithmetic.
 _QUADRATURE_ERROR = 1e-4
-TINY = 1e-100
 
 
 def stake_per_item(stake: Array | float, drawn: Array, left: Array) -> Array:

@@ -7,9 +7,8 @@ import numpy as np
 
 from ..._data.claim import Claim
 from ..._data.tally import Tally
-from ..._numerics.arrays import Array
+from ..._numerics.arrays import TINY, Array
 from .bettors import LEAST_WAVE, unsampled_odds
-from .factors import TINY
 from .history import History, over_strata
 
 # Tuned with the bettors' capital, on the same simulated classifiers.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._data.claim import Claim
-from ..._numerics.arrays import Array, total
+from ..._numerics.arrays import TINY, Array, total
 from ..._numerics.hypergeometric import mirrored, outcome, spread
 from ..._numerics.search import last_positive
 from ..._numerics.tail_sums import relative_tail
@@ -23,7 +23,7 @@ from .bettors import (
     normal_distance,
     unsampled_odds,
 )
-from .factors import TINY, log_choose
+from .factors import log_choose
 from .history import History
 
 # Tuned as the other bettors were. The overshoot helps the first waves most, so these put more
